@@ -22,7 +22,7 @@ from depth_fg_seg.methods import BY_NAME
 from depth_fg_seg.predictors.bayes_net import BayesNet
 from depth_fg_seg.predictors.region import RegionPredictor
 from depth_fg_seg.rules.view import ViewMonitor
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 
 RUNS = [("fused", False), ("fused", True), ("bayesnet", False), ("regpre", True), ("mog", False)]
 TURNS = 3

@@ -33,4 +33,5 @@ class Pipeline:
         self.frame.read(depth, color, self.clock.advance(None if stamp is None else float(stamp)))
         probability, mask = np.empty(grid.pixel_shape, np.float32), np.empty(grid.pixel_shape, np.uint8)
         state = self.method.segment(self.frame, settings, probability, mask)
-        return Result(np.ascontiguousarray(grid.crop(mask)), np.ascontiguousarray(grid.crop(probability)), state)
+        mask, probability = np.ascontiguousarray(grid.crop(mask)), np.ascontiguousarray(grid.crop(probability))
+        return Result(mask, probability, state, np.zeros_like(mask), np.eye(4))

@@ -19,8 +19,23 @@ class State(str, Enum):
         return self.value
 
 
+class PoseHint(str, Enum):
+    """What became of the pose that was given with a frame."""
+
+    NONE = "none"
+    IN_USE = "in use"
+    DISTRUSTED = "distrusted"  # the given poses disagree with what the camera sees
+
+    def __str__(self) -> str:
+        return self.value
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     mask: NDArray[np.uint8]  # 255 for foreground, else 0
     probability: NDArray[np.float32]
     state: State
+    unknown: NDArray[np.uint8]  # 255 where the mask says nothing
+    pose: NDArray[np.float64]  # 4x4, from the optical frame to the fixed frame
+    pose_hint: PoseHint = PoseHint.NONE
+    cause: str = ""  # why the state is not tracking

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from depth_fg_seg import model_file
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.exclusions import Exclusions
+from depth_fg_seg.geometry.camera import CameraModel
+from depth_fg_seg.geometry.poses import checked_pose
 from depth_fg_seg.inputs import checked_color, checked_depth
 from depth_fg_seg.methods import BY_NAME
 from depth_fg_seg.parameters import Settings
@@ -51,7 +54,17 @@ class Segmenter:
     def uses_color(self) -> bool:
         return BY_NAME[self._settings.method].USES_COLOR
 
-    def apply(self, depth: Plane, color: Plane | None = None, stamp: float | None = None) -> Result:
+    def apply(
+        self,
+        depth: Plane,
+        color: Plane | None = None,
+        stamp: float | None = None,
+        *,
+        intrinsics: ArrayLike | None = None,
+        distortion: ArrayLike | None = None,
+        pose: ArrayLike | None = None,
+        ignore: Plane | None = None,
+    ) -> Result:
         """Segment a frame, and learn from it.
 
         `depth` is uint16 millimetres or float metres, `color` is registered BGR, and `stamp` is in seconds.
@@ -62,6 +75,8 @@ class Segmenter:
             raise (ValueError if isinstance(stamp, float) else TypeError)(
                 f"stamp must be finite seconds, not {stamp!r}"
             )
+        CameraModel.checked((depth.shape[0], depth.shape[1]), intrinsics, distortion)
+        pose = None if pose is None else checked_pose(pose)
         with self._lock:
             self._exclusions.check(depth.shape)
             pipeline = self._pipeline_for((depth.shape[0], depth.shape[1]))

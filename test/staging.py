@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from depth_fg_seg import Segmenter
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 
 QVGA, VGA, HD = (240, 320), (480, 640), (720, 1280)
 

@@ -6,7 +6,7 @@ import pytest
 from staging import HD, QVGA, SENSORS, VGA, Camera, box, f_measure, recall, room, with_person
 
 from depth_fg_seg import State
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 
 both_streams = pytest.mark.parametrize("color", [False, True], ids=["depth", "rgbd"])
 any_rate = pytest.mark.parametrize("rate", [3, 30])

@@ -11,7 +11,7 @@ from depth_fg_seg.experts import mean_shift
 from depth_fg_seg.experts.mixture import FORGET, HOLD, MEAN, RESTART, VARIANCE, WEIGHT, Mixture
 from depth_fg_seg.experts.noise import SensorNoise
 from depth_fg_seg.frame import Frame
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 
 odd_sizes = pytest.mark.parametrize("shape", [(1, 1), (7, 19), (13, 67)])
 NOISE = 3.0, 1.5e-6

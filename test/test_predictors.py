@@ -10,7 +10,7 @@ from depth_fg_seg.compute.stencils import closeness
 from depth_fg_seg.frame import Frame
 from depth_fg_seg.predictors import bayes_net, region
 from depth_fg_seg.predictors.histograms import bin_width
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 
 odd_sizes = pytest.mark.parametrize("shape", [(1, 1), (27, 50), (45, 131)])
 WIDTH = 20.0  # of a bin

@@ -8,7 +8,7 @@ from staging import f_measure, room, with_person
 
 from depth_fg_seg import Segmenter, model_file
 from depth_fg_seg.parameters import METHODS
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 
 any_method = pytest.mark.parametrize("method", METHODS)
 LAYOUTS = [np.array, np.asfortranarray, lambda a: a[::-1, ::-1].copy()[::-1, ::-1], lambda a: a.repeat(2, 1)[:, ::2]]

@@ -14,7 +14,7 @@ from depth_fg_seg.evaluation.metrics import Counts
 from depth_fg_seg.outputs.pictures import side_by_side
 from depth_fg_seg.outputs.writer import refuse_existing
 from depth_fg_seg.ros.demo import through_node
-from depth_fg_seg.sources import film
+from depth_fg_seg.simulation import film
 
 PANEL = 240, 180
 COLORS = 255

@@ -8,7 +8,7 @@ import rclpy
 from depth_fg_seg.cli import common
 from depth_fg_seg.ros import context
 from depth_fg_seg.ros.player import Player
-from depth_fg_seg.sources.film import demo_film
+from depth_fg_seg.simulation.film import demo_film
 from depth_fg_seg.sources.readers import open_recording
 
 

@@ -1,4 +1,4 @@
-"""What the models in this folder have seen. Release 0.1.0 wrote them with `python scenes.py`: never write them again."""
+"""What the models in this folder have seen. Release 0.1.0 wrote them with this file: never write them again."""
 
 from itertools import product
 from pathlib import Path

@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from depth_fg_seg.sources import scene
+from depth_fg_seg.simulation import scene
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.folders import FRAME_ID
 from depth_fg_seg.sources.recording import Recording

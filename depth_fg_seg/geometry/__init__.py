@@ -1,0 +1,1 @@
+"""The camera model, poses and the transform tree."""
