@@ -30,6 +30,7 @@ class Shot:
     calibration: Calibration | None = None
     labels: Plane | None = None  # ground truth, with SBM-RGBD's values
     name: str = ""  # for the files made from it
+    pose: Plane | None = None  # 4x4, from the optical frame to the fixed frame, as odometry gives it
 
     @property
     def seconds(self) -> float:
