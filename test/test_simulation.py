@@ -9,7 +9,7 @@ import pytest
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.simulation import Box, Drive, Path, Person, Wheels, pinhole, rooms, sensors
 
-WIDE = CameraModel((144, 160), 126, 126, 81, 70, (5.3, 3.4, 1e-4, -1e-4, 0.17, 5.6, 5.1, 0.93))
+WIDE = CameraModel((144, 160), 126.0, 126.0, 81.0, 70.0, (5.3, 3.4, 1e-4, -1e-4, 0.17, 5.6, 5.1, 0.93))
 TILTED = Path(x=0.3, y=-0.4, z=1.5, yaw=12, pitch=17, roll=-25)
 
 
