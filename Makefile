@@ -13,20 +13,25 @@ JAZZY := $(addprefix ros-jazzy-,rclpy rmw-fastrtps-cpp sensor-msgs std-srvs diag
 .PHONY: demo test lint setup
 .DELETE_ON_ERROR:
 
-demo: setup
+demo: $(VENV)/ready
 	$(BIN)/depth_fg_seg demo --out demo.gif --overwrite
 
 # The plugins that a sourced ROS brings are for older versions of pytest.
 test: setup
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
 
-lint: setup
+lint: $(VENV)/ready
 	$(PIP) ruff mypy types-PyYAML types-tqdm
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-setup: $(VENV)/ready
+setup: $(VENV)/ready $(if $(filter system,$(STACK)),,$(VENV)/interfaces/ready)
+
+# The wheels lack tf2_msgs and vision_msgs. This needs g++ and Python's headers.
+$(VENV)/interfaces/ready: test/build_interfaces.py $(VENV)/ready
+	$(BIN)/python $< >/dev/null
+	touch $@
 
 .venv-latest/ready: setup.py
 	$(PYTHON) -m venv $(VENV)
@@ -42,7 +47,8 @@ setup: $(VENV)/ready
 .venv-distro/ready: setup.py
 	apt-get update -qq
 	DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-		python3-numba python3-opencv python3-cv-bridge python3-pil python3-tqdm python3-yaml python3-venv >/dev/null
+		python3-numba python3-opencv python3-cv-bridge python3-pil python3-tqdm python3-yaml python3-venv \
+		python3-dev g++ python3-tf2 python3-geometry-msgs python3-rospy >/dev/null
 	/usr/bin/python3 -m venv --system-site-packages $(VENV)
 	$(PIP) $(JAZZY) "numpy<2" rosbags pytest hypothesis psutil
 	$(PIP) --use-pep517 --no-deps -e .

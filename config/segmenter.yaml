@@ -45,10 +45,20 @@
     # Use colour whose frame_id is not that of depth.
     trust_color_registration: false
 
+    # The fixed frame in which TF gives the camera's pose. Empty uses no poses.
+    odom_frame: "odom"
+
+    # The longest that a live depth frame waits for its transform. (0 to 1 s)
+    pose_wait: 0.1
+
+    # Whether depth is raw (K and D of camera_info apply) or rectified (P applies). (auto, raw,
+    # rectified)
+    depth_lens: "auto"
+
     # Configure and activate at start.
     autostart: true
 
-    # A model file: read at start if it exists, and written by ~/save_model.
+    # A model file: read at start, and written by ~/save_model.
     model_path: ""
 
     # Queue frames instead of dropping them, for repeatable results.

@@ -1,5 +1,6 @@
 """Finding the package's config folder, and reading the node's parameter files without ROS."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -39,11 +40,21 @@ def from_text(name: str, text: Any) -> Any:
         return text
 
 
-def read_parameters(path: Path) -> dict[str, Any]:
-    """The settings in a ROS parameter file, or in a plain mapping of them."""
+def decoded(content: bytes) -> str:
+    """Text as editors save it: UTF-8 with or without its mark, or UTF-16."""
+    return content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig", "replace")
+
+
+def read_small(path: Path, what: str) -> bytes:
     with path.open("rb") as file:
         if len(content := file.read(_LARGEST_FILE + 1)) > _LARGEST_FILE:
-            raise ValueError(f"{path} is over 1 MiB, so it is not a parameter file")
+            raise ValueError(f"{path} is over 1 MiB, so it is not {what}")
+    return content
+
+
+def read_parameters(path: Path) -> dict[str, Any]:
+    """The settings in a ROS parameter file, or in a plain mapping of them."""
+    content = read_small(path, "a parameter file")
     try:
         tree = yaml.load(content, yaml.BaseLoader) or {}  # all text: PyYAML would not take 1e-3 for a number
         if not isinstance(tree, dict):

@@ -100,12 +100,20 @@ class Settings(Declared):
 
 @dataclass(frozen=True)
 class PairingSettings(Declared):
-    """How colour frames are matched to depth frames, in the node and in the offline tools."""
+    """How colour, calibration and poses are matched to depth frames, in the node and in the offline tools."""
 
     use_color: bool = setting(True, "False leaves colour out.")
     color_tolerance: float = setting(0.02, "The most by which the stamps of a pair may differ.", "s", (0, 1))
     color_wait: float = setting(0.05, "The longest that a live depth frame waits for its colour.", "s", (0, 1))
     trust_color_registration: bool = setting(False, "Use colour whose frame_id is not that of depth.")
+    odom_frame: str = setting("odom", "The fixed frame in which TF gives the camera's pose. Empty uses no poses.")
+    pose_wait: float = setting(0.1, "The longest that a live depth frame waits for its transform.", "s", (0, 1))
+    depth_lens: str = setting(
+        "auto",
+        "Whether depth is raw (K and D of camera_info apply) or rectified (P applies).",
+        choices=("auto", "raw", "rectified"),
+        at_start=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -113,7 +121,7 @@ class NodeSettings(Declared):
     """The settings that only the node has."""
 
     autostart: bool = setting(True, "Configure and activate at start.", at_start=True)
-    model_path: str = setting("", "A model file: read at start if it exists, and written by ~/save_model.")
+    model_path: str = setting("", "A model file: read at start, and written by ~/save_model.")
     replay: bool = setting(False, "Queue frames instead of dropping them, for repeatable results.", at_start=True)
     camera_namespace: str = setting(
         "", "Goes before the relative names in the next three. Empty, or `.`, is the node's own.", at_start=True

@@ -21,7 +21,12 @@ def node_page() -> str:
         facts = declaration.metadata
         meaning = facts["description"] + (" Set at start only." if facts["at_start"] else "")
         rows.append(f"| `{name}` | `{json.dumps(declaration.default)}` | {allowed(facts)} | {meaning} |")
-    return re.sub(r"\| Parameter \|(.+\n)+", lambda _: "\n".join(rows) + "\n", (ROOT / "docs/node.md").read_text())
+    page, tables = re.subn(
+        r"(?m)^\| Parameter \|.*\n(\|.*\n)*", lambda _: "\n".join(rows) + "\n", (ROOT / "docs/node.md").read_text()
+    )
+    if tables != 1:
+        raise ValueError(f"docs/node.md has {tables} tables that begin with '| Parameter |', not one")
+    return page
 
 
 def parameter_file() -> str:

@@ -28,6 +28,8 @@ def player(context: LaunchContext) -> list[Node]:
     arguments += [
         f"{option}={os.path.expanduser(given[name])}" for name, option in PLAYER_OPTIONS.items() if given[name]
     ]
+    if given["odom_frame"]:
+        arguments.append(f"--set=odom_frame={given['odom_frame']}")
     if IfCondition(LaunchConfiguration("loop")).evaluate(context):
         arguments.append("--loop")
     namespace = given["namespace"] or None

@@ -21,6 +21,7 @@ PARAMETERS = {
     "color_topic": (str, "instead of color/image"),
     "camera_info_topic": (str, "instead of depth/camera_info"),
     "prefer_compressed": (bool, "take compressed images, as over a wireless link"),
+    "odom_frame": (str, "the fixed frame of the robot's odometry, instead of odom"),
     "method": (str, "fused, bayesnet, regpre or mog"),
     "model_path": (str, "a saved model"),
     "autostart": (bool, "false waits for a lifecycle manager"),

@@ -7,11 +7,14 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 ROOT = Path(__file__).parents[1]
-sys.path[:0] = [str(ROOT / "test"), str(ROOT)]
+INTERFACES = str(Path(sys.prefix, "interfaces"))  # from build_interfaces.py
+sys.path[:0] = [str(ROOT / "test"), str(ROOT), INTERFACES]
 
 # Child processes find the package, and their DDS traffic stays on this machine and in this run.
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), INTERFACES, os.environ.get("PYTHONPATH")]))
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+if os.environ.get("ROS_DISTRO") == "humble":  # which knows only this one
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 79)
 
 
@@ -21,6 +24,11 @@ def recordings():
     if not folder.is_dir():
         pytest.skip(f"the recordings are not in {folder}")
     return folder
+
+
+@pytest.fixture
+def walkers(recordings):
+    return recordings.parent / "moving" / "walkers"
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+K = np.array([[130.0, 0, 80], [0, 130, 60], [0, 0, 1]])  # of the bags
+TF = "tf2_msgs/msg/TFMessage"
 QUANTISATION = 100.0, 10.0  # compressed_depth_image_transport's defaults, with the farthest depth
 
 
@@ -83,16 +85,35 @@ def write_clip(folder, frames, labels=(), fps=10):
     return folder
 
 
+def header_of(store, stamp, frame_id, ros1):
+    time = store.types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
+    return store.types["std_msgs/msg/Header"](*[0] * ros1, time, frame_id)
+
+
+def tf_message(store, transforms, ros1=False):
+    stamped, rigid, vector, quaternion = (
+        store.types[f"geometry_msgs/msg/{name}"] for name in ("TransformStamped", "Transform", "Vector3", "Quaternion")
+    )
+    return store.types[TF](
+        [
+            stamped(header_of(store, stamp, parent, ros1), child, rigid(vector(*motion[:3]), quaternion(*motion[3:])))
+            for stamp, parent, child, motion in transforms
+        ]
+    )
+
+
 class BagWriter:
     """`kind` is ros1, sqlite3 or mcap. `compression` is bz2 or lz4 for the first, else file, message or storage."""
 
     def __init__(self, path, kind, compression=None):
         from rosbags import rosbag1, rosbag2
-        from rosbags.typesys import Stores, get_typestore
+        from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
         self.ros1, self.connections = kind == "ros1", {}
         self.store = get_typestore(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_HUMBLE)
+        self.delay = 0  # seconds from a stamp to its recording
         if self.ros1:
+            self.store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
             self.bag = rosbag1.Writer(path)
             if compression:
                 self.bag.set_compression(rosbag1.Writer.CompressionFormat[compression.upper()])
@@ -109,13 +130,17 @@ class BagWriter:
         self.bag.close()
 
     def add(self, topic, kind, seconds, frame_id="camera", **fields):
-        kind, types, stamp = f"sensor_msgs/msg/{kind}", self.store.types, round((1000 + seconds) * 1e9)
-        time = types["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9))
-        header = types["std_msgs/msg/Header"](*[0] * self.ros1, time, frame_id)
+        kind, header = (
+            f"sensor_msgs/msg/{kind}",
+            header_of(self.store, round((1000 + seconds) * 1e9), frame_id, self.ros1),
+        )
+        self._write(topic, kind, self.store.types[kind](header=header, **fields), seconds)
+
+    def _write(self, topic, kind, message, seconds):
         if topic not in self.connections:
             self.connections[topic] = self.bag.add_connection(topic, kind, typestore=self.store)
         serialize = self.store.serialize_ros1 if self.ros1 else self.store.serialize_cdr
-        self.bag.write(self.connections[topic], stamp, serialize(types[kind](header=header, **fields), kind))
+        self.bag.write(self.connections[topic], round((1000 + self.delay + seconds) * 1e9), serialize(message, kind))
 
     def add_image(self, topic, pixels, encoding, seconds, frame_id="camera"):
         self.add(topic, "Image", seconds, frame_id, **image_fields(pixels, encoding))
@@ -123,8 +148,11 @@ class BagWriter:
     def add_compressed(self, topic, message_format, data, seconds):
         self.add(topic, "CompressedImage", seconds, format=message_format, data=np.frombuffer(data, np.uint8))
 
-    def add_info(self, topic, shape, seconds):
-        k = np.array([130.0, 0, 80, 0, 130, 60, 0, 0, 1])
+    def add_tf(self, topic, transforms, seconds):
+        self._write(topic, TF, tf_message(self.store, transforms, self.ros1), seconds)
+
+    def add_info(self, topic, shape, seconds, matrix=K):
+        k = matrix.ravel()
         matrices = {"d": np.zeros(5), "k": k, "r": np.eye(3).ravel(), "p": np.insert(k, [3, 6, 9], 0)}
         matrices = {name.upper() if self.ros1 else name: value for name, value in matrices.items()}
         roi = self.store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)

@@ -8,12 +8,13 @@ import sys
 import threading
 import time
 import uuid
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -129,17 +130,38 @@ class Rig:
         return self.node.create_publisher(kind, topic, qos(**options))
 
     def matched(self, *publishers):
-        """The node's own endpoints have seen ours once it has answered a call that we made after the match."""
+        """Until the node and the test have each seen all of the other's topics."""
         self.until(lambda: all(map(self._is_followed, publishers)))
-        self.state()
-        time.sleep(0.15)
+        # Discovery keeps its order, so a node that answers a new client knows all that we made before it.
+        # The call changes nothing, but has the node look at its publishers.
+        self._clients.pop("set_parameters_atomically", None)
+        self.call("set_parameters_atomically", SetParametersAtomically)
+        self.until(lambda: all(map(self._is_followed, publishers)))
+        self.until(lambda: self.node.count_publishers(f"{self.namespace}/foreground/mask"))
         return publishers[0]
 
     def _is_followed(self, publisher):
-        """The node subscribes before it has seen a publisher, and asks for latched messages only afterwards."""
-        subscriptions = self.node.get_subscriptions_info_by_topic(publisher.topic_name)
-        durabilities = [each.qos_profile.durability for each in subscriptions]
-        return publisher.get_subscription_count() and durabilities == [publisher.qos_profile.durability]
+        """The node subscribes before it has seen a publisher, and takes on its QoS only afterwards."""
+        offered = [each.qos_profile for each in self.node.get_publishers_info_by_topic(publisher.topic_name)]
+        asked = [each.qos_profile for each in self.node.get_subscriptions_info_by_topic(publisher.topic_name)]
+        reliable = all(each.reliability == ReliabilityPolicy.RELIABLE for each in offered)
+        links = [(each.durability, each.reliability == ReliabilityPolicy.RELIABLE) for each in asked]
+        return publisher.get_subscription_count() and links == [(publisher.qos_profile.durability, reliable)]
+
+    @contextmanager
+    def busy(self):
+        """The node's executor is held up in reading a pipe, while messages still reach its queues."""
+        os.mkfifo(pipe := self._log.with_suffix(".png"))
+        parameter = Parameter("ignore_mask", value=str(pipe)).to_parameter_msg()
+        answer = self.call_async("set_parameters", SetParameters, parameters=[parameter])
+
+        def opened():
+            with suppress(OSError):  # until the node has opened it
+                return os.open(pipe, os.O_WRONLY | os.O_NONBLOCK)
+
+        with open(self.until(opened), "wb"):
+            yield
+        assert not self.until_done(answer).results[0].successful
 
     def camera(self, **options):
         self.depth = self.matched(self.publisher(**options))
@@ -184,15 +206,20 @@ class Rig:
         transition.label, transition.id = label, number
         return self.call("change_state", ChangeState, transition=transition).success
 
-    def diagnostics(self, condition=lambda values: True):
-        """The next of the node's reports that meets the condition."""
+    def diagnostics(self, condition=lambda values: True, showing=()):
+        """The next of the node's reports that meets the condition. Frames to be shown meanwhile keep it fresh."""
         del self._diagnostics[:]
+        frames = itertools.cycle(showing)
 
         def found():
-            for status in (status for array in list(self._diagnostics) for status in array.status):
+            if showing:
+                self.show(next(frames))
+            for array in list(self._diagnostics):
+                (status,) = array.status
                 values = {each.key: each.value for each in status.values} | {
                     "level": status.level,
                     "message": status.message,
+                    "stamp": seconds_of(array),
                 }
                 if status.name.startswith(self.namespace[1:]) and condition(values):
                     return values

@@ -10,9 +10,11 @@ import time
 import cv2
 import numpy as np
 import pytest
-from encoders import BagWriter, write_bag, write_clip, write_image
+from encoders import BagWriter, K, write_bag, write_clip, write_image
+from robot import calibrated_masks
 from staging import box, film, masks_of
 
+from depth_fg_seg import Segmenter
 from depth_fg_seg.cli.main import main
 from depth_fg_seg.evaluation.metrics import mean_ranks
 
@@ -52,7 +54,7 @@ def test_run_gives_the_masks_of_the_python_api(clip, out, kind, capsys):
         pytest.importorskip("rosbags")
         clip = write_bag(clip.with_name("a.bag" if kind == "ros1" else "bag"), FRAMES, kind)
     assert command("run", clip, "--out", out, "--probability", "--foreground-depth") == 0
-    assert np.array_equal(masks := pictures(out / "mask"), masks_of(FRAMES))
+    assert np.array_equal(masks := pictures(out / "mask"), calibrated_masks(FRAMES, None if kind == "folder" else K))
     assert np.array_equal(pictures(out / "probability") > 127, masks > 0)
     assert np.array_equal(pictures(out / "foreground_depth"), [frame[0] for frame in FRAMES] * (masks > 0))
     assert [row["state"] for row in csv.DictReader((out / "frames.csv").open())][::19] == ["learning", "tracking"]
@@ -70,7 +72,9 @@ def test_run_writes_a_bag_with_the_nodes_topics(tmp_path, suffix):
     with rosbag2.Reader(out) as reader:
         for connection, _, data in reader.messages():
             topics.setdefault(connection.topic, []).append(decode(data, connection.msgtype))
-    assert np.array_equal([mask.data.reshape(120, 160) for mask in topics["/foreground/mask"]], masks_of(FRAMES))
+    assert np.array_equal(
+        [mask.data.reshape(120, 160) for mask in topics["/foreground/mask"]], calibrated_masks(FRAMES, K)
+    )
     assert topics["/foreground/points"][-1].width > 500
     assert [each.data for each in topics["/foreground/valid"]][::19] == [False, True]
 
@@ -99,6 +103,33 @@ def test_run_goes_on_from_a_saved_model(tmp_path, out):
     assert command("run", first, "--out", tmp_path / "unused", "--save-model", tmp_path / "room.model") == 0
     assert command("run", second, "--out", out, "--load-model", tmp_path / "room.model") == 0
     assert np.array_equal(pictures(out / "mask"), masks_of(FRAMES)[8:])
+
+
+@pytest.mark.parametrize(
+    ("name", "learning", "cause"),
+    [
+        ("clip.json", True, "damaged"),
+        ("depth", True, "cannot be read: Is a directory"),
+        ("small.model", True, "another image size"),
+        ("missing.model", False, "does not exist, and learning is false"),
+        ("dangling.model", True, "cannot be read"),
+    ],
+)
+def test_run_refuses_a_model_path_that_it_cannot_use(clip, out, name, learning, cause, capsys):
+    small = Segmenter()
+    small.apply(FRAMES[0][0][::2, ::2])
+    small.save(clip / "small.model")
+    (clip / "dangling.model").symlink_to("unmounted/room.model")
+    assert (
+        command("run", clip, "--out", out, "--set", f"model_path={clip / name}", "--set", f"learning={learning}") == 1
+    )
+    assert cause in capsys.readouterr().err
+    assert not out.exists()
+
+
+def test_run_warns_of_a_model_that_is_not_saved_yet(clip, out, caplog):
+    assert command("run", clip, "--out", out, "--set", f"model_path={clip / 'new.model'}") == 0
+    assert "new.model does not exist" in caplog.text
 
 
 @pytest.mark.parametrize(

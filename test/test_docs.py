@@ -13,7 +13,7 @@ from staging import film
 from depth_fg_seg.cli.main import main
 from depth_fg_seg.config_files import read_parameters
 from depth_fg_seg.outputs.topics import OUTPUTS
-from depth_fg_seg.parameters import Configuration
+from depth_fg_seg.parameters import DECLARATIONS, Configuration
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -39,6 +39,7 @@ def test_command_examples(line, tmp_path, monkeypatch):
 def test_generated_files_are_current():
     for name, make in runpy.run_path(str(ROOT / "docs/generate.py"))["FILES"].items():
         assert (ROOT / name).read_text() == make(), "run python docs/generate.py"
+    assert all(f"\n| `{name}` | " in (ROOT / "docs/node.md").read_text() for name in DECLARATIONS)
     assert Configuration().changed(read_parameters(ROOT / "config/segmenter.yaml")) == Configuration()
 
 

@@ -10,6 +10,7 @@ from depth_fg_seg.parameters import METHODS, PairingSettings, Settings
 EVAL_METHODS = (*METHODS, "mog2", "knn")
 EXTRAS = {
     "probability": "8-bit, 255 for 1",
+    "unknown": "255 where the mask says nothing",
     "foreground_depth": "16-bit millimetres",
     "overlay": "the mask over the camera's picture",
     "background": "the learned empty scene",
@@ -31,6 +32,13 @@ def _units_a_metre(text: str) -> float:
     return scale
 
 
+def _intrinsics(text: str) -> list[float]:
+    numbers = text.strip("[]() ").replace(",", " ").split()
+    if len(numbers) != 4:
+        raise argparse.ArgumentTypeError(f"{text!r} is not four numbers, such as 525,525,319.5,239.5")
+    return [_positive(number) for number in numbers]
+
+
 def _reading_options() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
     add = parser.add_argument_group("reading the input").add_argument
@@ -39,6 +47,8 @@ def _reading_options() -> argparse.ArgumentParser:
     add("--depth-topic", metavar="TOPIC", help="in a bag with several")
     add("--color-topic", metavar="TOPIC", help="in a bag with several")
     add("--no-color", action="store_true", help="use depth alone")
+    add("--intrinsics", type=_intrinsics, metavar="FX,FY,CX,CY", help="in pixels, instead of the input's own")
+    add("--camera-info", type=Path, metavar="YAML", help="a calibration file, instead of the input's own")
     add = parser.add_argument_group(
         "settings", textwrap.fill(", ".join(Settings.names() + PairingSettings.names()))
     ).add_argument

@@ -11,6 +11,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from depth_fg_seg.config_files import from_text, read_parameters
 from depth_fg_seg.parameters import Configuration
+from depth_fg_seg.sources.calibration_files import from_numbers, read_camera_info
 from depth_fg_seg.sources.recording import ReadOptions
 
 _Item = TypeVar("_Item")
@@ -36,8 +37,17 @@ def configuration(arguments: Namespace) -> Configuration:
 
 
 def read_options(arguments: Namespace, settings: Configuration, labels: bool = False) -> ReadOptions:
+    if arguments.intrinsics and arguments.camera_info:
+        raise ValueError("give either --intrinsics or --camera-info")
+    calibration = from_numbers(arguments.intrinsics) if arguments.intrinsics else None
     return ReadOptions(
-        arguments.fps, arguments.depth_scale, arguments.depth_topic, arguments.color_topic, labels, settings.pairing
+        arguments.fps,
+        arguments.depth_scale,
+        arguments.depth_topic,
+        arguments.color_topic,
+        labels,
+        settings.pairing,
+        read_camera_info(arguments.camera_info) if arguments.camera_info else calibration,
     )
 
 

@@ -1,5 +1,6 @@
 """depth_fg_seg eval."""
 
+import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,9 +20,13 @@ from depth_fg_seg.sources.recording import listing
 WORST_FRAMES = 3
 DEEPEST = 3  # folders below the dataset, as in SBM-RGBD's category/clip
 
+_log = logging.getLogger("depth_fg_seg")
+
 
 def main(arguments: Namespace) -> int:
     settings, dataset = common.configuration(arguments), arguments.input
+    if settings.node.model_path:
+        _log.warning("model_path is not used: each clip is scored from a new model")
     asked = arguments.methods or [settings.segmenter.method, *PEERS]
     methods = EVAL_METHODS if "all" in asked else tuple(dict.fromkeys(asked))
     clips = {

@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> int:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, _stop)
     try:
-        player = Player(node, recording)
+        player = Player(node, recording, options.pairing.odom_frame)
         if not arguments.no_wait:
             player.wait_for_subscriber()
         while not frames or arguments.loop:

@@ -1,11 +1,11 @@
 """depth_fg_seg run."""
 
+import logging
 import time
 from argparse import Namespace
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from depth_fg_seg.cli import common
 from depth_fg_seg.cli.main import INTERRUPTED
@@ -14,9 +14,12 @@ from depth_fg_seg.outputs.folder import PICTURES
 from depth_fg_seg.outputs.topics import Segmented
 from depth_fg_seg.outputs.writer import WriteOptions, refuse_existing
 from depth_fg_seg.parameters import Configuration
-from depth_fg_seg.result import State
+from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources.readers import open_recording
+from depth_fg_seg.sources.saved_model import load_at_start, size_problem
+
+_log = logging.getLogger("depth_fg_seg")
 
 
 def main(arguments: Namespace) -> int:
@@ -26,22 +29,24 @@ def main(arguments: Namespace) -> int:
         settings = replace(settings, pairing=replace(settings.pairing, use_color=False))
     recording = open_recording(arguments.input, common.read_options(arguments, settings))
     _check_outputs(arguments)
+    extras = frozenset(arguments.extras or ())
     writer = open_writer(
-        arguments.out, WriteOptions(frozenset(arguments.extras or ()), recording.has_color, arguments.overwrite)
+        arguments.out, WriteOptions(extras, recording.has_color, arguments.overwrite, settings.pairing.odom_frame)
     )
 
     tally: Counter[str] = Counter()
     with common.noting_interrupts() as interrupts:
         with closing(writer), common.progress(recording, recording.length) as shots:
             for shot in shots:
-                if not tally and segmenter.shape not in (None, shot.depth.shape):
-                    height, width = shot.depth.shape
-                    raise ValueError(f"the saved model is for another image size than this input's {width}x{height}")
-                result = segmenter.apply(shot.depth, shot.color, shot.seconds)
+                if not tally and (problem := size_problem(segmenter.shape, shot.depth.shape)):
+                    raise ValueError(problem)
+                result = shot.segment(segmenter)
                 writer.add(Segmented(shot, result, segmenter, result.state is State.TRACKING))
                 tally.update(
                     frames=1,
                     colour=shot.color is not None,
+                    pose=shot.pose is not None,
+                    distrusted=result.pose_hint is PoseHint.DISTRUSTED,
                     foreground=bool(result.mask.max()),
                     **{result.state.value: 1},
                 )
@@ -52,15 +57,18 @@ def main(arguments: Namespace) -> int:
 
     states = ", ".join(f"{tally[state]} {state}" for state in State if tally[state])
     done = f"{'Interrupted after ' if interrupts else ''}{tally['frames']} frames ({states})"
-    found = f"{tally['colour']} with colour, {tally['foreground']} with foreground"
+    poses = f"{tally['pose']} with a pose ({tally['distrusted']} distrusted), " if recording.has_poses else ""
+    found = f"{tally['colour']} with colour, {poses}{tally['foreground']} with foreground"
     print(f"{done}, {found}, in {time.monotonic() - began:.1f} s, to {arguments.out}")
     return INTERRUPTED if interrupts else 0
 
 
 def _segmenter(arguments: Namespace, settings: Configuration) -> Segmenter:
-    segmenter, nodes_model = Segmenter(**vars(settings.segmenter)), Path(settings.node.model_path).expanduser()
-    if arguments.load_model or nodes_model.is_file():
-        segmenter.load(arguments.load_model or nodes_model)
+    segmenter = Segmenter(**vars(settings.segmenter))
+    if arguments.load_model:
+        segmenter.load(arguments.load_model)
+    elif settings.node.model_path and (warning := load_at_start(segmenter, settings.node.model_path)):
+        _log.warning(warning)
     return segmenter
 
 

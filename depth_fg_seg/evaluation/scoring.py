@@ -29,7 +29,7 @@ def _masker(method: str, settings: Settings) -> Callable[[Shot], Plane]:
     if method in PEERS:
         return Peer(method).mask
     segmenter = Segmenter(**vars(replace(settings, method=method)))
-    return lambda shot: segmenter.apply(shot.depth, shot.color, shot.seconds).mask
+    return lambda shot: shot.segment(segmenter).mask
 
 
 def score_clip(shots: Iterable[Shot], methods: Sequence[str], settings: Settings, worst_kept: int) -> dict[str, Score]:

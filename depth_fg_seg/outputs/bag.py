@@ -6,6 +6,9 @@ from typing import Any
 
 from depth_fg_seg.outputs.topics import BOOL, OUTPUTS, VALID_TOPIC, Messages, Segmented
 from depth_fg_seg.outputs.writer import Draft, WriteOptions, Writer, refuse_existing
+from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC
+
+_QUEUE = 100  # messages
 
 _log = logging.getLogger("depth_fg_seg")
 
@@ -18,6 +21,7 @@ class BagWriter(Writer):
             raise ValueError(f"writing a bag needs {error.name}: pip install rosbags") from None
         refuse_existing(path, options.overwrite)
         self._path, self._types = path, get_typestore(Stores.ROS2_HUMBLE)
+        self._odom_frame = options.odom_frame
         # The two largest are written only on request.
         unasked = {"overlay": "foreground/overlay", "background": "background/depth"}
         self._outputs = {
@@ -35,8 +39,10 @@ class BagWriter(Writer):
         # A bag is played in the order of these times, so they go on where the stamps jump back.
         self._shift += max(self._time + 1 - (frame.shot.stamp + self._shift), 0)
         self._time = frame.shot.stamp + self._shift
-        self._write(VALID_TOPIC, BOOL, self._build(BOOL, data=frame.valid))
         new = Messages(self._build, frame.shot)
+        for message in frame.shot.tf_messages(self._odom_frame):
+            self._write(STATIC_TOPIC if message.static else TF_TOPIC, TF, new.tf(message))
+        self._write(VALID_TOPIC, BOOL, self._build(BOOL, data=frame.valid))
         for topic, output in list(self._outputs.items()):
             try:
                 self._write(topic, output.kind, output.make(new, frame))
@@ -63,5 +69,25 @@ class BagWriter(Writer):
     def _write(self, topic: str, kind: str, message: Any) -> None:
         if message is not None:
             if topic not in self._connections:
-                self._connections[topic] = self._bag.add_connection(f"/{topic}", kind, typestore=self._types)
+                self._connections[topic] = self._bag.add_connection(
+                    f"/{topic.lstrip('/')}", kind, typestore=self._types, offered_qos_profiles=[_offered(topic)]
+                )
             self._bag.write(self._connections[topic], self._time, self._types.serialize_cdr(message, kind))
+
+
+def _offered(topic: str) -> Any:
+    """The QoS with which a player is to publish."""
+    from rosbags import interfaces as qos
+
+    latched, unlimited = topic in (VALID_TOPIC, STATIC_TOPIC), qos.QosTime(0, 0)
+    return qos.Qos(
+        history=qos.QosHistory.KEEP_LAST,
+        depth=1 if latched else _QUEUE,
+        reliability=qos.QosReliability.RELIABLE,
+        durability=qos.QosDurability.TRANSIENT_LOCAL if latched else qos.QosDurability.VOLATILE,
+        deadline=unlimited,
+        lifespan=unlimited,
+        liveliness=qos.QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=unlimited,
+        avoid_ros_namespace_conventions=False,
+    )

@@ -23,6 +23,7 @@ _MOST_PENDING = 8  # files
 PICTURES: dict[str, Callable[[Segmented], Plane | None]] = {
     "mask": lambda frame: frame.result.mask,
     "probability": lambda frame: cv2.convertScaleAbs(frame.result.probability, alpha=255),
+    "unknown": lambda frame: frame.result.unknown,
     "foreground_depth": lambda frame: millimetres(frame.foreground_depth()),
     "overlay": lambda frame: pictures.overlay(frame.shot, frame.result),
     "background": lambda frame: frame.segmenter.background(),

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.geometry.transforms import Transform
 from depth_fg_seg.outputs import pictures
 from depth_fg_seg.result import Result
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.shot import SECOND, Shot
+from depth_fg_seg.sources.tf_messages import TF, TfMessage
 
 Build = Callable[..., Any]  # a type such as "sensor_msgs/msg/Image" and its fields, to a message
 
@@ -30,8 +32,7 @@ class Messages:
 
     def __init__(self, build: Build, shot: Shot) -> None:
         self.shot, self._build = shot, build
-        stamp = build("builtin_interfaces/msg/Time", sec=shot.stamp // SECOND, nanosec=shot.stamp % SECOND)
-        self._header = build("std_msgs/msg/Header", stamp=stamp, frame_id=shot.frame_id)
+        self._header = self._new_header(shot.stamp, shot.frame_id)
 
     def image(self, pixels: Plane, encoding: str) -> Any:
         pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<"))
@@ -51,7 +52,13 @@ class Messages:
 
     def camera_info(self, calibration: Calibration) -> Any:
         region = self._build("sensor_msgs/msg/RegionOfInterest", **calibration.region)
-        return self._build(INFO, header=self._header, roi=region, **calibration.fields)
+        fields = calibration.fields | {name: np.array(calibration.fields[name], float) for name in "dkrp"}
+        if not (fields["height"] or fields["width"]):
+            fields["height"], fields["width"] = self.shot.depth.shape
+        return self._build(INFO, header=self._header, roi=region, **fields)
+
+    def tf(self, message: TfMessage) -> Any:
+        return self._build(TF, transforms=[self._transform(each) for each in message.transforms])
 
     def cloud(self, points: Plane) -> Any:
         fields = [
@@ -67,6 +74,21 @@ class Messages:
         }
         return self._build(
             CLOUD, header=self._header, fields=fields, data=points.reshape(-1).view(np.uint8), is_dense=True, **layout
+        )
+
+    def _new_header(self, stamp: int, frame_id: str) -> Any:
+        time = self._build("builtin_interfaces/msg/Time", sec=stamp // SECOND, nanosec=stamp % SECOND)
+        return self._build("std_msgs/msg/Header", stamp=time, frame_id=frame_id)
+
+    def _transform(self, transform: Transform) -> Any:
+        build, motion = self._build, transform.motion
+        translation = build("geometry_msgs/msg/Vector3", **dict(zip("xyz", motion[:3], strict=True)))
+        rotation = build("geometry_msgs/msg/Quaternion", **dict(zip("xyzw", motion[3:], strict=True)))
+        return build(
+            "geometry_msgs/msg/TransformStamped",
+            header=self._new_header(transform.stamp, transform.parent),
+            child_frame_id=transform.child,
+            transform=build("geometry_msgs/msg/Transform", translation=translation, rotation=rotation),
         )
 
 
@@ -107,6 +129,7 @@ def _background(new: Messages, frame: Segmented) -> Any:
 OUTPUTS = {
     "foreground/mask": Output(IMAGE, lambda new, frame: new.image(frame.result.mask, "mono8")),
     "foreground/probability": Output(IMAGE, lambda new, frame: new.image(frame.result.probability, "32FC1")),
+    "foreground/unknown": Output(IMAGE, lambda new, frame: new.image(frame.result.unknown, "mono8")),
     "foreground/depth": Output(IMAGE, lambda new, frame: new.depth(frame.foreground_depth())),
     "foreground/camera_info": Output(
         INFO, lambda new, frame: frame.shot.calibration and new.camera_info(frame.shot.calibration)

@@ -12,9 +12,10 @@ from depth_fg_seg.outputs.topics import Segmented
 
 @dataclass(frozen=True)
 class WriteOptions:
-    extras: frozenset[str] = frozenset()  # of probability, foreground_depth, overlay and background
+    extras: frozenset[str] = frozenset()  # of probability, unknown, foreground_depth, overlay and background
     with_color: bool = False
     overwrite: bool = False
+    odom_frame: str = ""  # in which a folder's poses are written
 
 
 class Writer(ABC):

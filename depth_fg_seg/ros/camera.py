@@ -1,4 +1,4 @@
-"""The node's inputs: three subscriptions in, paired frames out."""
+"""The node's inputs: subscriptions in, and frames out with their colour, calibration and pose."""
 
 import logging
 import math
@@ -9,12 +9,12 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from depth_fg_seg.outputs.topics import IMAGE, INFO
+from depth_fg_seg.outputs.topics import IMAGE
 from depth_fg_seg.parameters import Configuration
+from depth_fg_seg.ros.geometry import Geometry, Located
 from depth_fg_seg.ros.subscription import Follower
-from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.messages import color_capture, depth_capture
-from depth_fg_seg.sources.pairing import Pair, Pairer
+from depth_fg_seg.sources.pairing import Pairer
 
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
 QUEUE = 16  # frames that may wait in DDS, so that we can count those we drop
@@ -28,7 +28,7 @@ _log = logging.getLogger("depth_fg_seg")
 class Camera:
     """Calls `deliver` with each frame that is to be segmented, from the executor's thread."""
 
-    def __init__(self, node: Node, configuration: Configuration, deliver: Callable[[Pair], None]) -> None:
+    def __init__(self, node: Node, configuration: Configuration, deliver: Callable[[Located], None]) -> None:
         self.configuration = configuration
         self.pairer = Pairer(configuration.pairing, live=not configuration.node.replay)
         self.received = self.dropped = 0
@@ -37,8 +37,8 @@ class Camera:
         queue = None if configuration.node.replay else QUEUE
         self._depth = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(message, None))
         self._color = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(None, message))
-        self._info = Follower(node, (INFO,), 1, None)
-        self._calibration: Calibration | None = None
+        live = not configuration.node.replay
+        self._geometry = Geometry(node, configuration.pairing, live, lambda: self._receive(None, None))
         self._alarm = node.create_timer(
             1.0, lambda: self._receive(None, None), clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
@@ -59,11 +59,6 @@ class Camera:
     def depth_topic(self) -> str:
         return self._depth.topic
 
-    def calibration(self) -> Calibration | None:
-        if message := self._info.take():
-            self._calibration = Calibration.from_message(message)
-        return self._calibration
-
     def look_around(self, wants_color: bool) -> None:
         """Follow the publishers, and explain a silence. Call this a few times a second."""
         settings, self.pairer.settings = self.configuration.node, self.configuration.pairing
@@ -72,13 +67,15 @@ class Camera:
         self._color.follow(self._image_topics(settings.color_topic, "compressed") if wants_color else [])
         self.pairer.expects_color = self._color.has_publisher or self._awaits_discovery(wants_color)
         beside = self._depth.topic.removesuffix("/compressedDepth").rpartition("/")[0] + "/camera_info"
-        self._info.follow([(topic, INFO) for topic in (*self._resolved(settings.camera_info_topic), beside)])
+        self._geometry.settings = self.pairer.settings
+        self._geometry.look_around([*self._resolved(settings.camera_info_topic), beside], self._depth.topic)
+        self._geometry.tidy()
         if (now := time.monotonic()) > self._complain_at:
             self._complain_at, self.silence = now + NEXT_COMPLAINT, self._explain_silence()
             _log.warning(self.silence)
 
     def close(self) -> None:
-        for follower in self._depth, self._color, self._info:
+        for follower in self._depth, self._color, self._geometry:
             follower.close()
         self._node.destroy_timer(self._alarm)
 
@@ -99,20 +96,20 @@ class Camera:
             if not (remaining and (depth or color)):
                 break
             depth, color = self._depth.take(), self._color.take()
-        if pairs := pairer.take(time.monotonic()):
-            self._deliver_newest(pairs, began)
-        if (deadline := pairer.deadline()) < math.inf:
+        if frames := self._geometry.locate(pairer.take(time.monotonic())):
+            self._deliver_newest(frames, began)
+        if (deadline := min(pairer.deadline(), self._geometry.deadline)) < math.inf:
             self._alarm.timer_period_ns = max(round((deadline - time.monotonic()) * 1e9), 1)
             self._alarm.reset()
         else:
             self._alarm.cancel()
 
-    def _deliver_newest(self, pairs: list[Pair], began: float) -> None:
-        if not self.configuration.node.replay and (len(pairs) > CATCH_UP or self._load > BUSY):
-            self.dropped += len(pairs) - 1
-            pairs = pairs[-1:]
-        for pair in pairs:
-            self._deliver(pair)
+    def _deliver_newest(self, frames: list[Located], began: float) -> None:
+        if not self.configuration.node.replay and (len(frames) > CATCH_UP or self._load > BUSY):
+            self.dropped += len(frames) - 1
+            frames = frames[-1:]
+        for frame in frames:
+            self._deliver(frame)
         now = time.monotonic()
         self._load += 0.3 * ((now - began) / (now - self._idle_since) - self._load)
         self._idle_since = now

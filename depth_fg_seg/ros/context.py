@@ -1,6 +1,7 @@
 """Starting rclpy, and making its messages."""
 
 import fcntl
+import logging
 import os
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from depth_fg_seg.config_files import config_folder
 from depth_fg_seg.disk import writable
+from depth_fg_seg.sources.tf_messages import TF
 
 _PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 _SEGMENT_MIB = 16  # as in our profile
@@ -55,6 +57,16 @@ def _log_folder() -> Path:
 def message_type(kind: str) -> Any:
     module, _, name = kind.rpartition("/")
     return getattr(import_module(module.replace("/", ".")), name)
+
+
+@cache
+def has_tf() -> bool:
+    try:
+        message_type(TF)
+    except ImportError:
+        logging.getLogger("depth_fg_seg").info("tf2_msgs is not installed, so no poses go over /tf")
+        return False
+    return True
 
 
 def build(kind: str, data: Any = None, **fields: Any) -> Any:

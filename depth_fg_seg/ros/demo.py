@@ -23,10 +23,13 @@ PATIENCE = 300.0  # seconds; a small computer compiles slowly
 def through_node(recording: Recording) -> Iterator[tuple[Shot, Plane, Plane]]:
     """Each shot with the probability and the mask that the node published for it."""
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":  # which knows only this one
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
     namespace = f"/demo_{os.getpid()}"
-    context.start([])
+    private_tf = ["--ros-args", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]  # a robot may be running here
+    context.start(private_tf)
     node = rclpy.create_node("camera", namespace=namespace)
-    arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-p", "replay:=true", "--log-level", "error"]
+    arguments = [*private_tf, "-r", f"__ns:={namespace}", "-p", "replay:=true", "--log-level", "error"]
     process = subprocess.Popen([sys.executable, "-m", "depth_fg_seg.ros", *arguments])
 
     def wait_until(condition: Callable[[], Any]) -> None:

@@ -1,5 +1,6 @@
 """The node's line in /diagnostics."""
 
+import logging
 import statistics
 import time
 from dataclasses import dataclass, field
@@ -8,13 +9,18 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from depth_fg_seg.inputs import has_reading
-from depth_fg_seg.result import State
+from depth_fg_seg.result import PoseHint, Result, State
 from depth_fg_seg.ros.camera import Camera
+from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.subscription import silence_events
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.sources.shot import Shot
 
 PERIOD = 1.0  # seconds
+_NO_FRAME = "no depth has arrived"
+_DISTRUST = "they disagree with what the camera sees; check that depth's frame_id is an optical frame, and the odometry"
+
+_log = logging.getLogger("depth_fg_seg")
 
 
 @dataclass
@@ -25,19 +31,28 @@ class _Window:
 
 
 class Diagnostics:
-    def __init__(self, node: Node, validity: Validity) -> None:
-        self.model_problem = ""
-        self.last_shot: Shot | None = None
-        self._node, self._validity = node, validity
+    def __init__(self, node: Node, validity: Validity, model: ModelGuard) -> None:
+        self._node, self._validity, self._model = node, validity, model
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         silence_events(node, self._publisher)
         self._window = _Window(0)
-        self._state = State.LEARNING
         self._bad_frames, self._frame_problem = 0, ""
+        self._frames_with_pose = 0
+        self.forget_frame()
 
-    def note_frame(self, shot: Shot, state: State, latency: float) -> None:
-        self.last_shot, self._state, self._frame_problem = shot, state, ""
+    def forget_frame(self) -> None:
+        self.last_shot: Shot | None = None
+        self._state, self._cause = State.LEARNING, ""
+        self._hint, self._why_no_pose = PoseHint.NONE, _NO_FRAME
+
+    def note_frame(self, shot: Shot, result: Result, why_no_pose: str, latency: float) -> None:
+        is_news = result.state is not self._state or self.last_shot is None
+        self.last_shot, self._state, self._cause, self._frame_problem = shot, result.state, result.cause, ""
+        self._hint, self._why_no_pose = result.pose_hint, why_no_pose
+        self._frames_with_pose += shot.pose is not None
         self._window.latencies.append(latency)
+        if is_news:
+            _log.info(f"the state is {self._state_with_cause()}")
 
     def note_bad_frame(self, problem: str) -> None:
         self._bad_frames, self._frame_problem = self._bad_frames + 1, problem
@@ -54,6 +69,7 @@ class Diagnostics:
         }
         if camera:
             values |= {
+                "cause": self._cause,
                 "depth_topic": camera.depth_topic,
                 "input_rate_hz": f"{max(camera.received - window.received, 0) / elapsed:.1f}",
                 "output_rate_hz": f"{len(window.latencies) / elapsed:.1f}",
@@ -64,6 +80,9 @@ class Diagnostics:
                 if self.last_shot
                 else "nan",
                 "color": camera.color_status,
+                "intrinsics": self._intrinsics(),
+                "poses": self._poses(),
+                "frames_with_pose": self._frames_with_pose,
             }
         status = DiagnosticStatus(
             level=level,
@@ -77,6 +96,8 @@ class Diagnostics:
         self._publisher.publish(array)
 
     def _verdict(self, camera: Camera | None) -> tuple[bytes, str]:
+        if self._model.error:
+            return DiagnosticStatus.ERROR, self._model.error
         if camera is None:
             return DiagnosticStatus.WARN, "inactive"
         if not self._validity.fresh:
@@ -84,7 +105,26 @@ class Diagnostics:
                 DiagnosticStatus.ERROR,
                 camera.silence or self._frame_problem or f"no new depth on {camera.depth_topic}",
             )
-        if self.model_problem:
-            return DiagnosticStatus.WARN, f"{self._state}; {self.model_problem}"
-        levels = {State.TRACKING: DiagnosticStatus.OK, State.BLIND: DiagnosticStatus.ERROR}
-        return levels.get(self._state, DiagnosticStatus.WARN), self._state.value
+        warnings = self._model.warning, f"poses are {self._poses()}" if self._hint is PoseHint.DISTRUSTED else ""
+        levels = {
+            State.TRACKING: DiagnosticStatus.WARN if any(warnings) else DiagnosticStatus.OK,
+            State.BLIND: DiagnosticStatus.ERROR,
+        }
+        message = "; ".join(filter(None, (self._state_with_cause(), *warnings)))
+        return levels.get(self._state, DiagnosticStatus.WARN), message
+
+    def _state_with_cause(self) -> str:
+        return f"{self._state}: {self._cause}" if self._cause else self._state.value
+
+    def _poses(self) -> str:
+        reason = {PoseHint.NONE: self._why_no_pose, PoseHint.DISTRUSTED: _DISTRUST}.get(self._hint)
+        return f"{self._hint}: {reason}" if reason else self._hint.value
+
+    def _intrinsics(self) -> str:
+        if self.last_shot is None:
+            return f"none: {_NO_FRAME}"
+        if (calibration := self.last_shot.calibration) is None:
+            return "none: no camera_info has arrived"
+        if calibration.problem:
+            return f"none: {calibration.problem}"
+        return f"in use, for {'rectified' if calibration.rectified else 'raw'} depth"

@@ -3,7 +3,10 @@
 import logging
 import re
 import time
+from contextlib import AbstractContextManager
 from typing import Any
+
+from numba.core import event
 
 QUIET_TIME = 5.0  # seconds between warnings that differ only in their numbers
 
@@ -28,3 +31,22 @@ class RosLog(logging.Handler):
                 self._logger.error(text)
             else:
                 self._logger.warning(text)
+
+
+class _FirstCompilation(event.Listener):
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            logging.getLogger("depth_fg_seg").info(
+                "compiling the kernels, which can take minutes; later starts reuse them"
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def noting_compilation() -> AbstractContextManager[None]:
+    """Say why the start is slow, if a kernel is not in numba's cache."""
+    return event.install_listener("numba:compile", _FirstCompilation())

@@ -1,7 +1,6 @@
 """The lifecycle node: frames from the camera, through the segmenter, to the outputs."""
 
 import logging
-import os
 import time
 from collections.abc import Callable
 from typing import Any
@@ -18,14 +17,15 @@ from depth_fg_seg.result import State
 from depth_fg_seg.ros import parameters
 from depth_fg_seg.ros.camera import Camera
 from depth_fg_seg.ros.diagnostics import Diagnostics
-from depth_fg_seg.ros.logs import RosLog
+from depth_fg_seg.ros.geometry import Located
+from depth_fg_seg.ros.logs import RosLog, noting_compilation
+from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.publishers import Publishers
 from depth_fg_seg.ros.services import Services
-from depth_fg_seg.ros.subscription import asleep, take
+from depth_fg_seg.ros.subscription import Asleep, take
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources import compressed_depth
-from depth_fg_seg.sources.pairing import Pair
 from depth_fg_seg.sources.shot import Shot
 
 TICK = 0.5  # seconds between looks at the graph
@@ -47,7 +47,8 @@ class SegmenterNode(LifecycleNode):
         self._outputs: Publishers | None = None  # from configure to cleanup
         self._camera: Camera | None = None  # while active
         self._validity = Validity(self)
-        self._diagnostics = Diagnostics(self, self._validity)
+        self._model = ModelGuard(self._segmenter)
+        self._diagnostics = Diagnostics(self, self._validity, self._model)
         self._triggers = Services(self)
         for name, work in ("reset", self._reset), ("save_model", self._save_model), ("load_model", self._load_model):
             self._triggers.offer(name, work)
@@ -83,15 +84,12 @@ class SegmenterNode(LifecycleNode):
     on_shutdown = on_error = on_cleanup
 
     def _configure(self) -> None:
-        self._segmenter.warm_up()
-        compressed_depth.warm_up()
+        with noting_compilation():
+            self._segmenter.warm_up()
+            compressed_depth.warm_up()
         self._outputs = Publishers(self, self._configuration.node.replay)
-        if os.path.exists(os.path.expanduser(self._configuration.node.model_path)):
-            try:
-                _log.info(self._load_model())
-            except (OSError, ValueError) as error:
-                self._diagnostics.model_problem = f"the saved model is not in use: {error}"
-                _log.error(f"{self._diagnostics.model_problem}; learning a new one")
+        if self._configuration.node.model_path:
+            self._model.start(self._configuration.node.model_path)
 
     def _activate(self) -> None:
         self._camera = Camera(self, self._configuration, self._segment)
@@ -107,22 +105,28 @@ class SegmenterNode(LifecycleNode):
         self._deactivate()
         if self._outputs:
             self._outputs.close()
-        self._outputs = self._diagnostics.last_shot = None
+        self._outputs = None
+        self._diagnostics.forget_frame()
         self._segmenter.reset()
+        self._model.clear()
 
-    def _segment(self, pair: Pair) -> None:
+    def _segment(self, frame: Located) -> None:
         assert self._camera
         assert self._outputs
+        refused = self._model.error  # a service may mend this while the frame meets the wrong model
         try:
-            shot = self._camera.pairer.decode(pair)
-            result = self._segmenter.apply(shot.depth, shot.color, shot.seconds)
+            shot = self._camera.pairer.decode(frame.pair)
+            shot.calibration, shot.pose = frame.calibration, frame.pose
+            result = shot.segment(self._segmenter)
         except (ValueError, MemoryError) as error:
             _log.error(f"a frame is dropped: {error or 'out of memory'}")
             self._diagnostics.note_bad_frame(str(error))
             return
-        self._validity.note_frame(result.state is State.TRACKING, _is_new(shot, self._diagnostics.last_shot))
-        self._outputs.publish(Segmented(shot, result, self._segmenter, self._validity.valid), self._camera.calibration)
-        self._diagnostics.note_frame(shot, result.state, time.monotonic() - pair[0].arrival)
+        self._model.note_frame(shot.depth.shape, result.state)
+        tracking = result.state is State.TRACKING and not (refused or self._model.error)
+        self._validity.note_frame(tracking, _is_new(shot, self._diagnostics.last_shot))
+        self._outputs.publish(Segmented(shot, result, self._segmenter, self._validity.valid))
+        self._diagnostics.note_frame(shot, result, frame.why_no_pose, time.monotonic() - frame.pair[0].arrival)
 
     def _tick(self) -> None:
         if self._camera:
@@ -130,7 +134,7 @@ class SegmenterNode(LifecycleNode):
         # Only the stamp of /diagnostics needs simulated time, so a fast /clock need not wake us.
         for subscription in self.subscriptions:
             if subscription.msg_type.__name__ == "Clock":
-                subscription.callback_group = asleep()
+                subscription.callback_group = Asleep()
                 while message := take(subscription):
                     subscription.callback(message)
         self._diagnostics.publish_if_due(self._camera)
@@ -140,7 +144,9 @@ class SegmenterNode(LifecycleNode):
         self._segmenter.configure(**{name: value for name, value in changes.items() if name in Settings.names()})
         if self._outputs and configuration.segmenter.method != self._configuration.segmenter.method:
             self._validity.revoke()
-            self._segmenter.warm_up()
+            self._model.note_new_method()
+            with noting_compilation():
+                self._segmenter.warm_up()
         self._configuration = configuration
         if self._camera:
             self._camera.configuration = configuration
@@ -149,20 +155,19 @@ class SegmenterNode(LifecycleNode):
     def _reset(self) -> str:
         self._segmenter.reset()
         self._validity.revoke()
-        self._diagnostics.model_problem = ""
+        self._model.clear()
         return "the model is forgotten; the next frame starts a new one"
 
     def _save_model(self) -> str:
         self._segmenter.save(path := self._model_path())
-        self._diagnostics.model_problem = ""
+        self._model.warning = ""
         return f"saved the model to {path}"
 
     def _load_model(self) -> str:
         if self._outputs is None:
             raise ValueError("the node is not configured")
         self._segmenter.load(path := self._model_path())
-        self._diagnostics.model_problem = ""
-        return f"loaded the model from {path}"
+        return self._model.note_load(path)
 
     def _model_path(self) -> str:
         if not self._configuration.node.model_path:

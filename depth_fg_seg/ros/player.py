@@ -7,14 +7,17 @@ from typing import Any
 
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from depth_fg_seg.clock import ASSUMED_PERIOD, LONGEST_PERIOD
 from depth_fg_seg.outputs.topics import IMAGE, INFO, Messages
-from depth_fg_seg.ros.context import build, message_type
+from depth_fg_seg.parameters import PairingSettings
+from depth_fg_seg.ros.context import build, has_tf, message_type
 from depth_fg_seg.sources.recording import Recording
 from depth_fg_seg.sources.shot import SECOND, Shot
+from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC
 
-QUEUE = 100  # messages kept for a subscriber that is behind
+QUEUE, TF_QUEUE = 100, 5000  # messages kept for a subscriber that is behind
 SETTLING = 1.0  # seconds for a subscriber's other topics, and its side of the match
 CATCH_UP = 0.2  # seconds; further behind than this, the film is delayed instead of hurried
 
@@ -22,9 +25,16 @@ _log = logging.getLogger("depth_fg_seg")
 
 
 class Player:
-    def __init__(self, node: Node, recording: Recording) -> None:
-        self._recording = recording
-        self._info = node.create_publisher(message_type(INFO), "depth/camera_info", QUEUE)
+    def __init__(self, node: Node, recording: Recording, odom_frame: str = PairingSettings.odom_frame) -> None:
+        self._recording, self._odom_frame = recording, odom_frame
+        self._tf: dict[bool, Any] = {}  # by whether they are static
+        if recording.has_poses and has_tf():
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            self._tf[False] = node.create_publisher(message_type(TF), TF_TOPIC, TF_QUEUE)
+            self._tf[True] = node.create_publisher(message_type(TF), STATIC_TOPIC, latched)
+        self._info: Any = (
+            node.create_publisher(message_type(INFO), "depth/camera_info", QUEUE) if recording.has_calibration else None
+        )
         self._color: Any = (
             node.create_publisher(message_type(IMAGE), "color/image", QUEUE) if recording.has_color else None
         )
@@ -56,13 +66,15 @@ class Player:
             yield shot
 
     def flush(self) -> None:
-        for publisher in filter(None, (self._depth, self._color)):
+        for publisher in filter(None, (self._depth, self._color, self._info, *self._tf.values())):
             publisher.wait_for_all_acked(Duration(seconds=5))
 
     def _publish(self, shot: Shot) -> None:
         new = Messages(build, shot)
+        for message in shot.tf_messages(self._odom_frame) if self._tf else ():
+            self._tf[message.static].publish(new.tf(message))
         if shot.calibration:
-            self._info.publish(new.camera_info(shot.calibration))
+            self._info.publish(new.camera_info(shot.calibration.unambiguous()))
         if shot.color is not None:
             self._color.publish(new.image(shot.color, "bgr8"))
         self._depth.publish(new.depth(shot.depth))

@@ -1,14 +1,12 @@
 """The node's outputs. One that nobody subscribes to is not computed."""
 
 import logging
-from collections.abc import Callable
 
 from rclpy.node import Node
 
 from depth_fg_seg.outputs.topics import IMAGE, OUTPUTS, Messages, Segmented
 from depth_fg_seg.ros.context import build, message_type
 from depth_fg_seg.ros.subscription import silence_events
-from depth_fg_seg.sources.calibration import Calibration
 
 LIVE_QUEUE, REPLAY_QUEUE = 5, 100  # messages kept for a reliable subscriber that is behind
 
@@ -26,18 +24,14 @@ class Publishers:
         for publisher in self._publishers.values():
             silence_events(node, publisher)
 
-    def publish(self, frame: Segmented, calibration: Callable[[], Calibration | None]) -> None:
+    def publish(self, frame: Segmented) -> None:
         new = Messages(build, frame.shot)
         for topic, publisher in self._publishers.items():
             if not publisher.get_subscription_count():
                 continue
             try:
-                if OUTPUTS[topic].kind != IMAGE:
-                    frame.shot.calibration = calibration()
-                    if frame.shot.calibration is None and frame.valid:
-                        raise ValueError(
-                            "no camera_info has arrived; set camera_info_topic, or remap depth/camera_info"
-                        )
+                if OUTPUTS[topic].kind != IMAGE and frame.shot.calibration is None and frame.valid:
+                    raise ValueError("no camera_info has arrived; set camera_info_topic, or remap depth/camera_info")
                 if (message := OUTPUTS[topic].make(new, frame)) is not None:
                     publisher.publish(message)
             except ValueError as error:

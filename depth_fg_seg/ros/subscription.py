@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rclpy.callback_groups import CallbackGroup, ReentrantCallbackGroup
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 
@@ -13,20 +13,19 @@ from depth_fg_seg.ros.context import message_type
 _log = logging.getLogger("depth_fg_seg")
 
 
-class _Asleep(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
-        return False
-
-
-def asleep() -> CallbackGroup:
+class Asleep(ReentrantCallbackGroup):
     """A group whose messages wake nothing, and cost nothing until `take` asks for them."""
-    return _Asleep()
+
+    awake = False
+
+    def can_execute(self, entity: Any) -> bool:
+        return self.awake
 
 
 def take(subscription: Any) -> Any:
     """The next waiting message, or None. rclpy's own wait_for_message does the same."""
     with subscription.handle:
-        taken = subscription.handle.take_message(subscription.msg_type, False)
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
     return taken[0] if taken else None
 
 
@@ -38,13 +37,19 @@ class _Link(NamedTuple):
 
 
 class Follower:
-    """Without a callback it only keeps the latest message, latched ones too."""
-
     def __init__(
-        self, node: Node, kinds: Sequence[str], queue: int | None, callback: Callable[[Any], None] | None
+        self,
+        node: Node,
+        kinds: Sequence[str],
+        queue: int | None,
+        callback: Callable[[Any], None],
+        group: Asleep | None = None,
+        raw: bool = False,
+        latched: bool = False,
     ) -> None:
-        """A queue of None drops nothing."""
+        """A queue of None drops nothing. With a group, it takes latched messages too; with `latched`, only those."""
         self._node, self._kinds, self._queue, self._callback = node, kinds, queue, callback
+        self._group, self._raw, self._latched = group, raw, latched
         self._link: _Link | None = None
         self._subscription: Any = None
         self.has_publisher = False
@@ -58,6 +63,8 @@ class Follower:
         found = next(filter(None, (self._offered(topic) for topic, _ in candidates)), None)
         self.has_publisher = found is not None
         link = found or (_Link(*candidates[0]) if candidates else None)
+        if link and self._latched:
+            link = link._replace(reliable=True, latched=True)
         if link != self._link:
             self.close()
             if link:
@@ -78,7 +85,7 @@ class Follower:
         # Best-effort loses most large images, so it is used only where a publisher offers no more.
         reliable = all(each.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT for each in publishers)
         latched = all(each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in publishers)
-        return _Link(topic, publishers[0].topic_type, reliable, latched and not self._callback)
+        return _Link(topic, publishers[0].topic_type, reliable, latched and self._group is not None)
 
     def _open(self, link: _Link) -> None:
         qos = QoSProfile(
@@ -87,9 +94,8 @@ class Follower:
             reliability=ReliabilityPolicy.RELIABLE if link.reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if link.latched else DurabilityPolicy.VOLATILE,
         )
-        callback, group = (self._callback, None) if self._callback else (lambda _: None, asleep())
         self._subscription = self._node.create_subscription(
-            message_type(link.kind), link.topic, callback, qos, callback_group=group
+            message_type(link.kind), link.topic, self._callback, qos, callback_group=self._group, raw=self._raw
         )
         silence_events(self._node, self._subscription)
         self._link = link

@@ -14,22 +14,28 @@ from rosbags.typesys import Stores, get_typestore
 
 from depth_fg_seg.sources import salvage
 from depth_fg_seg.sources.salvage import Record, zstd
+from depth_fg_seg.sources.tf_messages import TF
 
 IMAGE, COMPRESSED, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo"))
+_TF_TYPES = TF, "tf/msg/tfMessage"  # the second is from before tf2
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class BagFile:
-    """`counts` and `samples` have the number of messages, and the first one, of each camera topic."""
+    """`counts` and `samples` have the number of messages, and the first one, of each camera topic.
+
+    Messages on `tf_topics` come serialised.
+    """
 
     def __init__(self, path: Path) -> None:
         self.name = path.name
         self._path = self._unpacked(path) if path.suffix.lower() == ".zstd" else path
-        self._ros1 = self._path.suffix.lower() in (".bag", ".active")
-        self._types = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.ROS2_HUMBLE)
+        self.ros1 = self._path.suffix.lower() in (".bag", ".active")
+        self._types = get_typestore(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_HUMBLE)
         self.counts: Counter[str] = Counter()
         self.samples: dict[str, Any] = {}
         self.other_topics: set[str] = set()
+        self.tf_topics: set[str] = set()
         try:
             self._survey_index()
             self._whole = True
@@ -48,7 +54,7 @@ class BagFile:
             raise EOFError(error) from None
 
     def _reader(self) -> Any:
-        return (rosbag1.Reader if self._ros1 else rosbag2.Reader)(self._path)
+        return (rosbag1.Reader if self.ros1 else rosbag2.Reader)(self._path)
 
     def _indexed(self, topics: Collection[str]) -> Any:
         with self._reader() as reader:
@@ -64,7 +70,7 @@ class BagFile:
         with self._reader() as reader:
             for connection in reader.connections:
                 if connection.msgtype not in (IMAGE, COMPRESSED, INFO) or not connection.msgcount:
-                    self.other_topics.add(connection.topic)
+                    self._note_other(connection.topic, connection.msgtype if connection.msgcount else "")
                     continue
                 self.counts[connection.topic] += connection.msgcount
                 _, _, data = next(reader.messages([connection]))
@@ -75,17 +81,23 @@ class BagFile:
         with suppress(Exception):  # `messages` meets the same fault, and reports it
             for record in self._salvaged():
                 if record.kind not in (IMAGE, COMPRESSED, INFO):
-                    self.other_topics.add(record.topic)
+                    self._note_other(record.topic, record.kind)
                     continue
                 if record.topic not in self.samples:
                     self.samples[record.topic] = self._message(record)
                 self.counts[record.topic] += 1
 
+    def _note_other(self, topic: str, kind: str) -> None:
+        self.other_topics.add(topic)
+        if kind in _TF_TYPES:
+            self.tf_topics.add(topic)
+
     def _message(self, record: Record) -> Any:
-        if self._ros1:
-            return self._types.deserialize_ros1(record.data, record.kind)
-        packed = record.data[:4] == _ZSTD_MAGIC  # a bag can be compressed message by message
-        return self._types.deserialize_cdr(zstd.decompress(record.data) if packed else record.data, record.kind)
+        packed = not self.ros1 and record.data[:4] == _ZSTD_MAGIC  # a bag can be compressed message by message
+        data = zstd.decompress(record.data) if packed else record.data
+        if record.kind in _TF_TYPES:
+            return bytes(data)
+        return (self._types.deserialize_ros1 if self.ros1 else self._types.deserialize_cdr)(data, record.kind)
 
     def _unpacked(self, path: Path) -> Path:
         folder = mkdtemp(prefix="depth_fg_seg-")

@@ -9,7 +9,7 @@ from depth_fg_seg.sources.recording import ReadOptions
 
 Samples = dict[str, Any]  # the first message of each topic
 
-_OUR_OUTPUT = re.compile(r"(.*/)?(foreground/(mask|probability|depth|overlay|camera_info)|background/depth)")
+_OUR_OUTPUT = re.compile(r"(.*/)?(foreground/(mask|probability|unknown|depth|overlay|camera_info)|background/depth)")
 
 
 def choose_depth(samples: Samples, options: ReadOptions) -> str | None:
@@ -46,6 +46,17 @@ def choose_calibration(samples: Samples, depth: str) -> str | None:
     return max(
         (topic for topic in infos if _frame(samples[topic]) == _frame(samples[depth])), key=kinship, default=None
     )
+
+
+def choose_tf(topics: set[str], depth: str) -> dict[str, bool]:
+    """The TF topics, and whether each is static. A robot in a namespace of its own may keep them there."""
+    for space in PurePosixPath("/", depth).parents:
+        names = {str(space / "tf"): False, str(space / "tf_static"): True}
+        if found := {topic: names[name] for topic in topics if (name := f"/{topic.lstrip('/')}") in names}:
+            # A driver in a namespace may have only its static transforms there.
+            outer = choose_tf(topics - found.keys(), str(space)) if all(found.values()) and space.name else {}
+            return found | outer
+    return {}
 
 
 def _frame(message: Any) -> str:

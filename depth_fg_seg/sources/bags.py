@@ -4,15 +4,17 @@ import logging
 import math
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from depth_fg_seg.sources import bag_topics
 from depth_fg_seg.sources.bag_file import BagFile
-from depth_fg_seg.sources.calibration import Calibration
+from depth_fg_seg.sources.bag_poses import BagPoses, Placed
+from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.depth_files import rescaled
-from depth_fg_seg.sources.messages import color_capture, depth_capture
+from depth_fg_seg.sources.messages import color_capture, depth_capture, stamp_of
 from depth_fg_seg.sources.pairing import Pair, Pairer
 from depth_fg_seg.sources.recording import ReadOptions, Recording
 from depth_fg_seg.sources.shot import SECOND, Shot
@@ -24,7 +26,9 @@ _log = logging.getLogger("depth_fg_seg")
 
 def read(path: Path, files: list[Path], options: ReadOptions) -> Recording:
     bag = _Bag(path, [BagFile(file) for file in _parts(path, files)], options)
-    return Recording(bag.decoders, bag.length, bag.has_color)
+    return Recording(
+        bag.decoders, bag.length, bag.has_color, has_poses=bag.has_poses, has_calibration=bag.has_calibration
+    )
 
 
 def _parts(path: Path, files: list[Path]) -> list[Path]:
@@ -51,47 +55,62 @@ class _Bag:
             raise ValueError(f"{path} has no depth topic (16UC1, mono16 or 32FC1 images); it has: {', '.join(topics)}")
         self._depth, self._color = depth, bag_topics.choose_color(samples, depth, options)
         self._info = bag_topics.choose_calibration(samples, depth)
-        self._first_calibration = Calibration.from_message(samples[self._info]) if self._info else None
+        self._first_info = samples[self._info] if self._info else None
+        self._tf = bag_topics.choose_tf({topic for file in files for topic in file.tf_topics}, depth)
+        self._lens = lens_of(depth, options.pairing.depth_lens)
+        self._given = options.calibration and replace(options.calibration, lens=self._lens)
         self.length = sum(file.counts[depth] for file in files)
-        self.has_color = self._color is not None
+        self.has_color, self.has_poses = self._color is not None, bool(self._tf)
+        self.has_calibration = bool(self._given or self._info)
 
     def decoders(self) -> Iterator[Callable[[], Shot]]:
-        pairer = Pairer(self._options.pairing, live=False, expects_color=self.has_color)
-        for index, (pair, calibration) in enumerate(self._pairs(pairer)):
-            yield partial(self._decode, pairer, pair, calibration, index)
+        pairer, calibrations = Pairer(self._options.pairing, live=False, expects_color=self.has_color), Calibrations()
+        poses = BagPoses(self._options.pairing.odom_frame if self._tf else "")
+        for index, frame in enumerate(poses.placed(self._pairs(pairer, calibrations, poses))):
+            yield partial(self._decode, pairer, frame, self._given or calibrations.at(frame.pair[0].stamp), index)
 
-    def _pairs(self, pairer: Pairer) -> Iterator[tuple[Pair, Calibration | None]]:
-        calibration = self._first_calibration
-        for topic, message in self._messages():
+    def _pairs(self, pairer: Pairer, calibrations: Calibrations, poses: BagPoses) -> Iterator[list[Pair]]:
+        """Those that each message settles."""
+
+        def add_info(info: Any) -> None:
+            calibrations.add(stamp_of(info), Calibration.from_message(info, self._lens))
+
+        if self._first_info:
+            add_info(self._first_info)
+        for file, topic, message in self._messages():
             if topic == self._depth:
                 pairer.add_depth(depth_capture(message))
             elif topic == self._color:
                 pairer.add_color(color_capture(message))
+            elif topic == self._info:
+                add_info(message)
             else:
-                calibration = Calibration.from_message(message)
-            yield from ((pair, calibration) for pair in pairer.take())
-        yield from ((pair, calibration) for pair in pairer.take(math.inf))
+                poses.add(message, self._tf[topic], file.ros1)
+            yield pairer.take()
+        yield pairer.take(math.inf)
 
-    def _messages(self) -> Iterator[tuple[str, Any]]:
-        frames, topics = 0, {topic for topic in (self._depth, self._color, self._info) if topic}
+    def _messages(self) -> Iterator[tuple[BagFile, str, Any]]:
+        frames, topics = 0, {topic for topic in (self._depth, self._color, self._info, *self._tf) if topic}
         for file in self._files:
             try:
                 for topic, message in file.messages(topics):
                     frames += topic == self._depth
-                    yield topic, message
+                    yield file, topic, message
             except EOFError as error:
                 _log.warning(
                     f"{file.name} is truncated or damaged ({error}): reading stopped after depth frame {frames}"
                 )
 
-    def _decode(self, pairer: Pairer, pair: Pair, calibration: Calibration | None, index: int) -> Shot:
+    def _decode(self, pairer: Pairer, frame: Placed, calibration: Calibration | None, index: int) -> Shot:
         try:
-            shot = pairer.decode(pair)
+            shot = pairer.decode(frame.pair)
         except ValueError as error:
             raise ValueError(f"{self._path}, frame {index + 1}: {error}") from None
-        shot.calibration, shot.name = calibration, f"{index + 1:06}"
+        shot.calibration, shot.pose, shot.tf, shot.name = calibration, frame.pose, frame.tf, f"{index + 1:06}"
+        if self._given and not index:
+            self._given.checked_camera(shot.depth.shape)
         if self._options.depth_scale:
             shot.depth = rescaled(shot.depth, self._options.depth_scale)
-        if self._options.fps:
-            shot.stamp = round(index * SECOND / self._options.fps)
+        if self._options.fps:  # the bag's own TF does not hold at the new stamps
+            shot.stamp, shot.tf = round(index * SECOND / self._options.fps), None
         return shot

@@ -6,6 +6,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from itertools import pairwise
@@ -14,9 +15,12 @@ from pathlib import Path
 import cv2
 
 from depth_fg_seg.image_files import read_image
+from depth_fg_seg.sources.calibration import Calibration, lens_of
+from depth_fg_seg.sources.calibration_files import from_numbers, read_camera_info
 from depth_fg_seg.sources.depth_files import NotDepthError, read_depth
 from depth_fg_seg.sources.labels import LabelReader
 from depth_fg_seg.sources.pairing import Pair, Pairer
+from depth_fg_seg.sources.pose_files import POSE_FILES, read_poses
 from depth_fg_seg.sources.recording import USUAL_FPS, ReadOptions, Recording, listing, padded, series_of
 from depth_fg_seg.sources.shot import SECOND, Capture, Shot
 
@@ -48,12 +52,20 @@ def read(folder: Path, options: ReadOptions) -> Recording:
         colors = []
     scale = options.depth_scale or (TUM_SCALE if "depth.txt" in entries else None)
     fps = options.fps or (None if stamped else _clip_fps(entries))
+    calibration, poses = options.calibration or _calibration(entries), None
+    if calibration:
+        calibration = replace(calibration, lens=lens_of("raw", options.pairing.depth_lens))
+    if options.pairing.odom_frame and (files := [entries[name] for name in POSE_FILES if name in entries]):
+        poses = read_poses(files[0], [stamp for stamp, _ in depths], stamped)
     labels = _by_number(_images_in(entries, _LABEL_FOLDERS)) if options.labels else {}
     label_reader = LabelReader(entries) if labels else None
 
     def decode(pairer: Pairer, pair: Pair, index: int) -> Shot:
         shot, path = pairer.decode(pair), depths[index][1]
-        shot.name = padded(path.stem, 6)
+        shot.name, shot.calibration = padded(path.stem, 6), calibration
+        shot.pose = poses(index) if poses else None
+        if calibration and not index:
+            calibration.checked_camera(shot.depth.shape)  # a user's file can be mended, so it is not passed over
         if fps:
             shot.stamp = round(index * SECOND / fps)
         if label_reader and (number := _number(path)) in labels:
@@ -65,7 +77,9 @@ def read(folder: Path, options: ReadOptions) -> Recording:
         pairs = _paired(pairer, depths, colors, scale)
         return (partial(decode, pairer, pair, index) for index, pair in enumerate(pairs))
 
-    return Recording(decoders, len(depths), bool(colors), stamped=not fps)
+    return Recording(
+        decoders, len(depths), bool(colors), stamped=not fps, has_poses=bool(poses), has_calibration=bool(calibration)
+    )
 
 
 def _paired(pairer: Pairer, depths: Timed, colors: Timed, scale: float | None) -> Iterator[Pair]:
@@ -162,6 +176,17 @@ def _clip_fps(entries: Entries) -> float:
     if not 0 < fps < math.inf:
         raise ValueError(f'{entries["clip.json"]} must be JSON with a rate above 0, such as {{"fps": 30}}')
     return fps
+
+
+def _calibration(entries: Entries) -> Calibration | None:
+    if "clip.json" in entries:
+        try:
+            clip = json.loads(entries["clip.json"].read_bytes())
+            if isinstance(clip, dict) and clip.get("intrinsics") is not None:
+                return from_numbers(clip["intrinsics"], clip.get("distortion"))
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{entries['clip.json']}: {error}") from None
+    return read_camera_info(entries["camera_info.yaml"]) if "camera_info.yaml" in entries else None
 
 
 def _entries(folder: Path) -> Entries:

@@ -51,9 +51,12 @@ def color_capture(message: Any, arrival: float = 0.0) -> Capture:
     return _capture(message, decode_color, arrival)
 
 
+def stamp_of(message: Any) -> int:
+    return int(message.header.stamp.sec * SECOND + message.header.stamp.nanosec)
+
+
 def _capture(message: Any, decode: Any, arrival: float) -> Capture:
-    stamp = message.header.stamp.sec * SECOND + message.header.stamp.nanosec
-    return Capture(stamp, message.header.frame_id, partial(decode, message), encoding_of(message), arrival)
+    return Capture(stamp_of(message), message.header.frame_id, partial(decode, message), encoding_of(message), arrival)
 
 
 def decode_depth(message: Any) -> Plane:

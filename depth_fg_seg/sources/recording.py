@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from depth_fg_seg.parameters import PairingSettings
+from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.shot import Shot
 
 USUAL_FPS = 30.0
@@ -22,6 +23,7 @@ class ReadOptions:
     color_topic: str | None = None
     labels: bool = False  # whether to read the ground truth
     pairing: PairingSettings = field(default_factory=PairingSettings)
+    calibration: Calibration | None = None  # the user's, instead of the input's own
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Recording:
     length: int
     has_color: bool
     stamped: bool = True  # False where the stamps only count from 0
+    has_poses: bool = True  # False where no shot has a pose or TF
+    has_calibration: bool = True
 
     def __iter__(self) -> Iterator[Shot]:
         pending: deque[Future[Shot]] = deque()

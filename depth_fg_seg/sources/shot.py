@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.geometry.quaternions import motion_of
+from depth_fg_seg.geometry.transforms import SECOND as SECOND
+from depth_fg_seg.geometry.transforms import Transform
+from depth_fg_seg.result import Result
+from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources.calibration import Calibration
-
-SECOND = 10**9  # stamps are whole nanoseconds, so that they reach the outputs unchanged
+from depth_fg_seg.sources.tf_messages import TfMessage
 
 
 class Capture(NamedTuple):
@@ -22,7 +26,7 @@ class Capture(NamedTuple):
 
 @dataclass
 class Shot:
-    stamp: int
+    stamp: int  # whole nanoseconds, so that it reaches the outputs unchanged
     frame_id: str
     depth: Plane
     color: Plane | None = None
@@ -31,7 +35,21 @@ class Shot:
     labels: Plane | None = None  # ground truth, with SBM-RGBD's values
     name: str = ""  # for the files made from it
     pose: Plane | None = None  # 4x4, from the optical frame to the fixed frame, as odometry gives it
+    tf: list[TfMessage] | None = None  # of a bag: its messages since the last shot
 
     @property
     def seconds(self) -> float:
         return self.stamp / SECOND
+
+    def segment(self, segmenter: Segmenter) -> Result:
+        camera = self.calibration.camera(self.depth.shape) if self.calibration else None
+        intrinsics, distortion = (camera.matrix, camera.distortion) if camera else (None, None)
+        return segmenter.apply(
+            self.depth, self.color, self.seconds, intrinsics=intrinsics, distortion=distortion, pose=self.pose
+        )
+
+    def tf_messages(self, odom_frame: str) -> list[TfMessage]:
+        """The bag's own, or else one that gives the pose."""
+        if self.tf is not None or self.pose is None or not odom_frame:
+            return self.tf or []
+        return [TfMessage([Transform(self.stamp, odom_frame, self.frame_id, motion_of(self.pose))])]

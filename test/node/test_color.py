@@ -28,14 +28,14 @@ STREAMS = {
 }
 
 
-def stream(rig, color, offset_of, loops=1, encoding="rgb8", frame_id="camera"):
+def stream(rig, color, offset_of, loops=1, encoding="rgb8", frame_id="camera", period=1 / 30):
     for index, (depth, picture, seconds) in list(enumerate(FRAMES)) * loops:
         messages = [(seconds, rig.depth, image(depth, seconds))]
         if (offset := offset_of(index)) is not None:
             messages.append((seconds + offset, color, image(picture[..., ::-1], seconds + offset, encoding, frame_id)))
         for _, publisher, message in sorted(messages, key=lambda each: each[0]):
             publisher.publish(message)
-        time.sleep(1 / 30)
+        time.sleep(period)  # the camera's pace
     rig.until(lambda: len(rig.masks) >= loops * len(FRAMES))
     assert [seconds_of(mask) for mask in rig.masks] == [seconds for _, _, seconds in FRAMES] * loops
 
@@ -55,7 +55,7 @@ def test_each_depth_frame_gets_one_mask_live(rig, name, loops):
 
 @pytest.mark.parametrize("name", STREAMS)
 def test_replayed_masks_equal_those_of_the_python_api(rig, name):
-    stream(rig, start(rig, replay=True), STREAMS[name])
+    stream(rig, start(rig, replay=True), STREAMS[name], period=0)
     paired = [
         (depth, None if STREAMS[name](i) is None else color, seconds)
         for i, (depth, color, seconds) in enumerate(FRAMES)

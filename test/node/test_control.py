@@ -125,13 +125,9 @@ def test_a_restart_from_a_saved_model_finds_someone_already_in_view(new_rig, tmp
 
 def test_a_refused_file_leaves_the_running_model(rig, tmp_path):
     path = tmp_path / "room.model"
-    path.write_text("not a model")
     rig.start(model_path=path).camera().show(*EMPTY)
-    assert "damaged" in rig.log
-    assert (
-        "saved model is not in use"
-        in rig.diagnostics(lambda values: rig.show(EMPTY[0]) is None or values["valid"] == "true")["message"]
-    )
+    assert "compiling" not in rig.log
+    path.write_text("not a model")
     assert "damaged" in rig.call("load_model").message
     other = Segmenter()
     other.apply(depths(1, shape=(60, 80))[0])
@@ -140,6 +136,7 @@ def test_a_refused_file_leaves_the_running_model(rig, tmp_path):
     assert rig.set("model_path", "").successful
     assert "model_path" in rig.call("save_model").message
     assert rig.show(*PERSON).any()
+    rig.until(lambda: rig.valid)
 
 
 def test_services_parameters_and_transitions_in_mid_stream(rig, tmp_path):
@@ -185,8 +182,7 @@ def test_a_signal_during_a_save_loses_no_model(rig, tmp_path, number):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_warm_up_exits_cleanly(rig, tmp_path, number):
     rig.start(environment={"NUMBA_CACHE_DIR": str(tmp_path / "cold")})
-    rig.until(lambda: rig.valid is False)
-    time.sleep(0.5)
+    rig.until(lambda: "compiling the kernels" in rig.log)
     rig.process.send_signal(number)
     assert rig.process.wait(10) == 0
     assert "listening" not in rig.log
@@ -201,7 +197,8 @@ def test_the_shared_memory_of_a_killed_node_is_freed_by_the_next(new_rig):
         mapped = [path.with_name(path.name[:-3]) for path in locks if path.match("/dev/shm/*_el")]
         segments.append(max(mapped, key=lambda path: path.stat().st_size))
     killed.process.kill()
-    time.sleep(2)
+    killed.process.wait()
+    killed.until(lambda: time.time() - segments[0].stat().st_mtime > 2)  # a younger one may not be locked yet
     new_rig().start().state()
     assert [segment.exists() for segment in segments] == [False, True]
 

@@ -14,8 +14,9 @@ from PIL import Image
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
-from encoders import write_bag, write_clip
+from encoders import K, write_bag, write_clip
 from rig import pixels_of
+from robot import calibrated_masks
 from staging import depths, film, masks_of
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -50,7 +51,7 @@ def test_a_bag_played_into_the_node_gives_the_masks_of_the_python_api(rig, tmp_p
     frames = film()
     assert rig.play(write_bag(tmp_path / "bag", frames, codec="rvl"), "--rate", "50").wait(60) == 0
     rig.until(lambda: len(rig.masks) == len(frames))
-    assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of(frames))
+    assert np.array_equal([pixels_of(mask) for mask in rig.masks], calibrated_masks(frames, K))
 
 
 def test_the_demo_writes_its_animation(ros, tmp_path):

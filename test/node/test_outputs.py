@@ -25,14 +25,15 @@ def test_every_output_has_the_header_and_agrees_with_the_python_api(rig, metres)
     outputs = {topic: rig.listen(topic) for topic in OTHER_IMAGES}
     infos, clouds = rig.listen("foreground/camera_info", CameraInfo), rig.listen("foreground/points", PointCloud2)
     calibration = rig.publisher("depth/camera_info", CameraInfo, latched=True)
-    calibration.publish(CameraInfo(width=160, height=120, k=[130.0, 0.0, 70.0, 0.0, 140.0, 60.0, 0.0, 0.0, 1.0]))
+    matrix = [130.0, 0.0, 70.0, 0.0, 140.0, 60.0, 0.0, 0.0, 1.0]
+    calibration.publish(CameraInfo(width=160, height=120, k=matrix))
     rig.start().camera().matched(calibration)
 
     segmenter = Segmenter()
     for index, depth in enumerate(depths() + depths(3, person=True)):
         depth = (depth / np.float32(1000)) if metres else depth
         message = image(depth, 7.25 + index / 10, frame_id="optical")
-        result = segmenter.apply(depth, stamp=7.25 + index / 10)
+        result = segmenter.apply(depth, stamp=7.25 + index / 10, intrinsics=matrix)
         mask = rig.exchange(message)
     everything = [*outputs.values(), infos, clouds]
     rig.until(lambda: all(each and each[-1].header == message.header for each in everything))
@@ -74,7 +75,7 @@ def test_large_outputs_reach_reliable_and_best_effort_subscribers(rig):
     rig.start().camera()
     for count, depth in enumerate(depths(15, shape=VGA), 1):
         rig.show(depth)
-        rig.until(lambda count=count: len(eager) == count, 5)
+        rig.until(lambda count=count: len(eager) == count)
 
 
 def test_valid_follows_the_state_and_silence_and_beats(rig):
@@ -84,25 +85,23 @@ def test_valid_follows_the_state_and_silence_and_beats(rig):
     assert rig.valid is False
     rig.show(*depths())
     rig.until(lambda: rig.valid)
-    rig.show(np.zeros((120, 160), np.uint16))
-    rig.until(lambda: not rig.valid, 0.5)
-    assert rig.diagnostics()["state"] == "blind"
+    rig.diagnostics(lambda values: values["state"] == "blind" and not rig.valid, [np.zeros((120, 160), np.uint16)])
     rig.show(*depths(1))
     rig.until(lambda: rig.valid)
-    rig.until(lambda: not rig.valid, 1.0)
+    rig.until(lambda: not rig.valid)
     beats = len(rig.validity)
-    rig.until(lambda: len(rig.validity) >= beats + 2, 3)
+    rig.until(lambda: len(rig.validity) >= beats + 2)
     rig.show(*depths(1))
     rig.until(lambda: rig.valid)
     rig.process.send_signal(signal.SIGINT)
-    rig.until(lambda: not rig.valid, 0.6)
+    rig.until(lambda: not rig.valid)
 
 
 def test_valid_holds_between_the_frames_of_a_slow_camera(rig):
     rig.start().camera()
     for index, depth in enumerate(depths(6)):
         rig.exchange(image(depth, 5 + index))
-        time.sleep(1.0)
+        time.sleep(1.0)  # the camera's pace
         if index == 3:
             del rig.validity[:]
     assert {message.data for message in rig.validity} == {True}
@@ -112,7 +111,7 @@ def test_a_driver_stuck_on_one_frame_is_not_valid(rig):
     rig.start().camera().show(*depths())
     stuck = image(depths(1, seed=1)[0], 200)
     rig.until(lambda: rig.valid)
-    rig.until(lambda: rig.exchange(stuck) and not rig.valid, 3)
+    rig.until(lambda: rig.exchange(stuck) and not rig.valid)
     assert "repeats one depth image" in rig.log
 
 

@@ -10,6 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 from encoders import compressed_depth, image_fields
+from rclpy.duration import Duration
 from rig import image, pixels_of, seconds_of
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
@@ -105,30 +106,29 @@ def test_odd_stamps_keep_the_background(rig, stamps):
     rig.until(lambda: rig.valid)
 
 
-def test_simulated_time_may_stand_still(rig):
+def test_simulated_time_stamps_the_diagnostics_and_may_stand_still(rig):
     clock = rig.publisher("/clock", Clock, reliable=False)
     rig.start(use_sim_time=True).camera().matched(clock)
     message = Clock()
     message.clock.sec = 42
     clock.publish(message)
-    rig.show(*depths())
-    rig.until(lambda: rig.valid)
-    rig.until(lambda: not rig.valid, 1.0)
-    assert rig.diagnostics()["valid"] == "false"
+    rig.diagnostics(lambda values: (values["stamp"], values["valid"]) == (42, "true"), showing=depths())
+    assert rig.diagnostics(lambda values: values["valid"] == "false")["stamp"] == 42
+    rig.until(lambda: not rig.valid)
 
 
 @pytest.mark.parametrize("replay", [False, True])
 def test_a_backlog_is_dropped_and_counted_live_and_kept_in_replay(rig, replay):
     frames = [(depth, None, seconds) for depth, _, seconds in film(60 if replay else 12, shape=(60, 80))]
     rig.start(replay=replay).camera()
-    rig.process.send_signal(signal.SIGSTOP)
-    for depth, _, seconds in frames:
-        rig.depth.publish(image(depth, seconds))
-    rig.process.send_signal(signal.SIGCONT)
+    with rig.busy():
+        for depth, _, seconds in frames:
+            rig.depth.publish(image(depth, seconds))
+        assert rig.depth.wait_for_all_acked(Duration(seconds=60))
     rig.until(lambda: rig.masks and seconds_of(rig.masks[-1]) == frames[-1][2])
     if replay:
         assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of(frames))
-    assert int(rig.diagnostics()["dropped_frames"]) == len(frames) - len(rig.masks)
+    assert (int(rig.diagnostics()["dropped_frames"]), len(rig.masks)) == ((0, 60) if replay else (11, 1))
 
 
 def test_a_flood_is_dropped_and_memory_stays_flat(rig):
@@ -155,5 +155,5 @@ def test_a_stalled_subscriber_holds_nobody_up(new_rig):
     stalled.process.send_signal(signal.SIGSTOP)
     began = time.monotonic()
     rig.show(*frames * 10)
-    rig.until(lambda: rig.valid, 1)
+    rig.until(lambda: rig.valid)
     assert time.monotonic() - began < 9  # a writer that blocks would take 0.1 s for each

@@ -1,0 +1,172 @@
+"""camera_info and TF in the node."""
+
+import importlib.util
+import time
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="ROS 2 is not installed")
+
+import robot
+from rig import image, pixels_of
+from sensor_msgs.msg import CameraInfo, PointCloud2
+from staging import depths
+
+from depth_fg_seg import Segmenter
+from depth_fg_seg.outputs.topics import Messages
+from depth_fg_seg.ros.context import build, message_type
+from depth_fg_seg.sources.calibration import Calibration
+from depth_fg_seg.sources.readers import open_recording
+from depth_fg_seg.sources.recording import ReadOptions
+from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.tf_messages import TF, TfMessage
+
+needs_tf = pytest.mark.skipif(not importlib.util.find_spec("tf2_msgs"), reason="tf2_msgs is not built: make setup")
+
+FRAMES, ODOMETRY = robot.frames(), robot.odometry()
+NEW = Messages(build, Shot(0, "camera", FRAMES[0][0]))
+
+
+def info_of(camera):
+    return NEW.camera_info(Calibration.from_matrix(camera.matrix, camera.distortion, camera.shape))
+
+
+def tf(*transforms):
+    return NEW.tf(TfMessage(transforms))
+
+
+def frame_message(depth, seconds):
+    return image(depth, robot.EPOCH + seconds)
+
+
+def start_robot(rig, **parameters):
+    """Returns the publisher of /tf. The static transforms come from two drivers that were there first."""
+    latched = [rig.publisher("/tf_static", message_type(TF), latched=True) for _ in robot.STATIC]
+    latched.append(rig.publisher("depth/camera_info", CameraInfo, latched=True))
+    for publisher, message in zip(latched, [*map(tf, robot.STATIC), info_of(robot.CAMERA)], strict=True):
+        publisher.publish(message)
+    moving = rig.publisher("/tf", message_type(TF), depth=5000)
+    rig.start(**parameters).camera().matched(moving, *latched)
+    return moving
+
+
+def masks_of(rig, count):
+    rig.until(lambda: len(rig.masks) >= count)
+    return [pixels_of(mask) for mask in rig.masks]
+
+
+@needs_tf
+def test_a_drive_with_late_tf_at_200_hz_gives_the_results_of_the_api(rig):
+    unknown = rig.listen("foreground/unknown")
+    moving, frames = start_robot(rig, pose_wait=1), list(FRAMES)
+    moving.publish(tf(ODOMETRY[0]))
+    rig.state()
+    for transform in ODOMETRY[1:]:
+        if frames and robot.stamp_at(frames[0][1] - 0.03) < transform.stamp:
+            masks_of(rig, len(FRAMES) - len(frames))  # so that none is dropped on a slow machine
+            rig.depth.publish(frame_message(*frames.pop(0)))
+        moving.publish(tf(transform))
+        time.sleep(1 / 200)  # the robot's pace
+    results = robot.results(FRAMES, robot.poses(FRAMES, ODOMETRY))
+    assert np.array_equal(masks_of(rig, len(FRAMES)), [result.mask for result in results])
+    rig.until(lambda: len(unknown) == len(FRAMES))
+    assert np.array_equal([pixels_of(each) for each in unknown], [result.unknown for result in results])
+    values = rig.diagnostics()
+    assert (values["frames_with_pose"], values["poses"].partition(":")[0]) == ("20", results[-1].pose_hint)
+
+
+@needs_tf
+def test_depth_does_not_wait_for_tf_that_is_wrong_or_has_stopped(rig):
+    moving = start_robot(rig, pose_wait=1)
+
+    def reported(seconds):
+        rig.depth.publish(frame_message(FRAMES[0][0], seconds))
+        values = rig.diagnostics(lambda values: float(values["output_rate_hz"]) > 0)
+        return values["poses"], float(values["latency_ms"]) >= 1000
+
+    for _ in range(3):
+        moving.publish(tf(ODOMETRY[0]._replace(motion=(0.0,) * 7)))
+    rig.state()
+    poses, waited = reported(0)
+    assert ("the tree of 'camera' ends at 'base'" in poses, waited) == (True, False)
+    assert rig.log.count("the quaternion has the length 0") == 1
+    moving.publish(tf(ODOMETRY[0]))
+    rig.state()
+    assert reported(0.5) == ("none: the transforms of base end 0.500 s earlier", True)
+    assert reported(1.5) == ("none: the transforms of base end 1.500 s earlier", False)
+
+
+@needs_tf
+def test_a_replay_far_behind_a_looped_bag_finds_each_pose(rig):
+    frames, odometry = robot.frames(24, rate=2), robot.odometry(12, rate=20)
+    moving = start_robot(rig, replay=True)
+    with rig.busy():
+        for _ in range(2):
+            for transform in odometry:
+                moving.publish(tf(transform))
+            for frame in frames:
+                rig.depth.publish(frame_message(*frame))
+    assert np.array_equal(masks_of(rig, 48), robot.masks(frames * 2, list(robot.poses(frames, odometry)) * 2))
+    assert rig.diagnostics()["frames_with_pose"] == "48"
+
+
+@needs_tf
+def test_play_carries_a_bags_tf_to_the_node(rig, tmp_path):
+    pytest.importorskip("rosbags")
+    heard = rig.listen("/tf", message_type(TF), 1000)
+    rig.start(replay=True).state()
+    assert rig.play(robot.write_bag(tmp_path / "bag"), "--rate", "10").wait(60) == 0
+    assert np.array_equal(masks_of(rig, len(FRAMES)), robot.masks(FRAMES, robot.poses(FRAMES, ODOMETRY)))
+    assert rig.diagnostics()["frames_with_pose"] == "20"
+    assert heard == [tf(transform) for transform in ODOMETRY]
+
+
+def test_without_tf2_msgs_and_with_an_uncalibrated_camera_masks_flow(rig, request):
+    if importlib.util.find_spec("tf2_ros"):
+        pytest.skip("a sourced ROS has tf2_msgs")
+    info = rig.publisher("depth/camera_info", CameraInfo)
+    rig.start(environment={"PYTHONPATH": str(request.config.rootpath)}).camera().matched(info)
+    for depth in depths() + depths(2, person=True):
+        info.publish(CameraInfo())
+        mask = rig.show(depth)
+    assert mask.any()
+    values = rig.diagnostics()
+    assert values["poses"] == "none: tf2_msgs is not installed"
+    assert "not calibrated" in values["intrinsics"]
+    assert rig.log.count("tf2_msgs is not installed") == rig.log.count("not calibrated") == 1
+
+
+def test_a_replay_waits_for_its_first_camera_info_and_undoes_the_lens(rig):
+    camera = replace(robot.CAMERA, distortion=(-0.2, 0.05, *[0.0] * 6))
+    infos, clouds = rig.listen("foreground/camera_info", CameraInfo), rig.listen("foreground/points", PointCloud2)
+    info = rig.publisher("depth/camera_info", CameraInfo)
+    rig.start(replay=True).camera().matched(info)
+    frames = [(depth, index / 10) for index, depth in enumerate(depths() + depths(2, person=True))]
+    for frame in frames:
+        rig.depth.publish(frame_message(*frame))
+    rig.state()
+    info.publish(info_of(camera))
+    masks = masks_of(rig, len(frames))
+    assert np.array_equal(masks, robot.masks(frames, camera=camera))
+    rig.until(lambda: len(infos) == len(frames) and clouds and clouds[-1].header == infos[-1].header)
+    x, y, z = np.frombuffer(clouds[-1].data, "<f4").reshape(-1, 3).T
+    assert len(z) > 500
+    assert np.allclose((x / z, y / z), camera.rays(*np.nonzero((masks[-1] > 0) & (frames[-1][0] > 0))), atol=1e-5)
+
+
+def test_a_handheld_recording_with_camera_info_alone_gives_the_masks_of_the_api(rig, walkers):
+    info = rig.publisher("depth/camera_info", CameraInfo)
+    rig.start(replay=True, use_color=False).camera().matched(info)
+    segmenter, found = Segmenter(), 0
+    for shot in islice(open_recording(walkers, ReadOptions()), 60):
+        new = Messages(build, shot)
+        info.publish(new.camera_info(shot.calibration))
+        mask = pixels_of(rig.exchange(new.depth(shot.depth)))
+        intrinsics = np.reshape(shot.calibration.fields["k"], (3, 3))
+        assert np.array_equal(mask, segmenter.apply(shot.depth, None, shot.seconds, intrinsics=intrinsics).mask)
+        found += mask.any()
+    assert found
+    assert rig.diagnostics()["intrinsics"].startswith("in use")
