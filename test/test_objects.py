@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from depth_fg_seg.geometry.camera import CameraModel
-from depth_fg_seg.objects import ObjectStage, tracker
+from depth_fg_seg.objects import ObjectStage, Zone, tracker
 from depth_fg_seg.simulation import Box, Drive, Path, Person, pinhole, rooms, sensors
 
 AZURE_KINECT = CameraModel((288, 320), 252.0, 252.0, 161.0, 166.0, (5.3, 3.4, 1e-4, -1e-4, 0.17, 5.6, 5.1, 0.93))
@@ -154,6 +154,14 @@ def test_up_comes_from_the_floor_in_view(path):
     (found,) = seen[-1][1].objects
     assert (seen[0][0].pose @ found.box_pose)[2, 2] > np.cos(np.radians(2))
     assert seen[0][0].pose[:3, :3] @ found.velocity == pytest.approx([0, 0.5, 0], abs=0.15)
+
+
+def test_a_wall_that_was_taken_for_the_floor_gives_way_to_the_floor():
+    drive = Drive(path=Path([0.5, 1], x=1, z=1.6, pitch=[-8, 25]))
+    seen = watch(drive, 2, poses=False, zones=(Zone("any", [0, 0, 1, 0, 1, 1]),))
+    ups = [(seen[0][0].pose @ found.zones["any"].pose)[2, 2] for _, found in seen]
+    assert ups[0] < 0.1
+    assert ups[-1] > 0.999
 
 
 def test_specks_and_a_spilt_outline_make_no_object():

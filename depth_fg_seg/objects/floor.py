@@ -19,10 +19,12 @@ _PERIOD = 0.5  # seconds between two looks at the floor
 _STRIDE = 2  # cells between the points that are used
 _TRIALS = 160
 _TOLERANCE = 0.005  # per metre: 2 cm at 2 m
-_LEAST_SHARE = 0.03  # of the picture
+_LEAST_SHARE, _PLAIN_SHARE = 0.03, 0.1  # of the picture
 _BEHIND = 4  # points on a plane that one behind it cancels: nothing lies under the floor
 _LEVEL, _DOWNWARD, _OWN = range(3)  # the floor of a camera that looks ahead, of one that looks down, and the known one
 _COS_SAME = math.cos(math.radians(12))  # between two measurements of one direction
+_SIN_ROLL = math.sin(math.radians(20))  # the most by which a camera leans to one side
+_REFITS, _SETTLED = 5, 0.01
 _STEP = 0.2  # metres between two levels
 _HEAD_HEIGHT = 1.8  # metres; a camera above it is aimed down
 _ROOM_HEIGHT = 2.2  # metres; nobody is taller, and no ceiling is lower
@@ -63,7 +65,7 @@ class Floor:
             self._lose(pose)
         planes, points = np.zeros((3, 4)), np.empty((3, sampler.pixels.size), np.float32)
         _find_planes(depth, sampler.cell, sampler.pixels, sampler.rays, self._plane[:3] @ turn, points, planes)
-        source = _OWN if self._z_up else self._choose(sampler, depth, planes)
+        source = _OWN if self._z_up else self._choose(sampler, depth, planes, self._plane[:3] @ turn)
         if source != _OWN:
             self._lose(pose)
             self._source = source
@@ -86,12 +88,19 @@ class Floor:
         up = np.array([0.0, 0.0, 1.0]) if self._z_up else -pose[:3, 1]
         self.seen, self._plane = False, np.append(up, 100 - up @ pose[:3, 3])
 
-    def _choose(self, sampler: Sampler, depth: Plane, planes: Plane) -> int:
+    def _choose(self, sampler: Sampler, depth: Plane, planes: Plane, up: Plane) -> int:
         """A wall ahead of a level camera looks just like the floor under one on the ceiling. People tell them apart."""
         level, downward = (plane[:3] if plane[3] else None for plane in planes[:2])
         if downward is not None and abs(self._votes) < _SURE:
             self._votes += _vote(sampler, depth, level, downward)
-        if self.seen and self._votes * (1 if self._source == _DOWNWARD else -1) >= 0:
+        outvoted = self._votes * (1 if self._source == _DOWNWARD else -1) < 0
+        # What was taken for the floor while little of it was in view gives way to a floor in plain view.
+        plain = self._votes <= 0 and level is not None and planes[_LEVEL, 3] > _PLAIN_SHARE
+        if (
+            self.seen
+            and not outvoted
+            and not (plain and -planes[_LEVEL, :3] @ up < _COS_SAME * math.hypot(*planes[_LEVEL, :3]))
+        ):
             return _OWN
         looks_down = self._votes > 0
         if not self._votes and downward is not None and 1 / math.hypot(*downward) > _ROOM_HEIGHT:
@@ -165,6 +174,15 @@ def _fitted(points: Plane, first: int, stop: int, step: int, plane: Point, toler
     return _solved(uu, uv, su, vv, sv, n, uw, vw, sw)
 
 
+@inline
+def _kinds(a: float, b: float, c: float, up: Plane) -> tuple[bool, bool, bool]:
+    """Which kinds of floor this plane could be."""
+    size, pitch = math.sqrt(a * a + b * b + c * c), math.degrees(math.atan2(c, b))
+    upright = abs(a) < _SIN_ROLL * size
+    is_own = -(a * up[0] + b * up[1] + c * up[2]) > _COS_SAME * size
+    return upright and -35 < pitch <= 70, upright and 70 < pitch < 105, is_own
+
+
 @kernel
 def _find_planes(depth: Plane, cell: int, pixels: Plane, rays: Plane, up: Plane, points: Plane, planes: Plane) -> None:
     """For each kind of floor, the largest plane that has little behind it, and its share of the picture."""
@@ -185,10 +203,8 @@ def _find_planes(depth: Plane, cell: int, pixels: Plane, rays: Plane, up: Plane,
         first, step = trial * count // _TRIALS, across * (1 + trial % 3) // 2 + 3 + trial % 7
         a, b, c = _fitted(points, first, min(first + 2 * step + 1, count), step, (0.0, 0.0, 0.0), np.inf)
         size = math.sqrt(a * a + b * b + c * c)
-        sideways, pitch = abs(a) > 0.35 * size, math.degrees(math.atan2(c, b))
-        kind = -1 if sideways or not -35 < pitch < 105 else _DOWNWARD if pitch > 70 else _LEVEL
-        is_own = -(a * up[0] + b * up[1] + c * up[2]) > _COS_SAME * size
-        if not size < 20 or (kind < 0 and not is_own):
+        kinds = _kinds(a, b, c, up)
+        if not (kinds[_LEVEL] or kinds[_DOWNWARD] or kinds[_OWN]):
             continue
         on, behind, tolerance = np.int32(0), np.int32(0), np.float32(_TOLERANCE * (1 + size))
         for index in range(count):
@@ -198,10 +214,15 @@ def _find_planes(depth: Plane, cell: int, pixels: Plane, rays: Plane, up: Plane,
             on, behind = np.int32(on + (abs(error) < tolerance)), np.int32(behind + (error > np.float32(3) * tolerance))
         share = (on - _BEHIND * behind) / places
         for each in range(3):
-            if (each == kind or (each == _OWN and is_own)) and share > max(planes[each, 3], _LEAST_SHARE):
+            if kinds[each] and share > max(planes[each, 3], _LEAST_SHARE):
                 planes[each, 0], planes[each, 1], planes[each, 2], planes[each, 3] = a, b, c, share
-    for plane in planes:
-        for _ in range(3 if plane[3] else 0):
-            near = _TOLERANCE * (1 + math.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2))
-            plane[0], plane[1], plane[2] = _fitted(points, 0, count, 1, (plane[0], plane[1], plane[2]), near)
-        plane[3] *= math.isfinite(plane[0] + plane[1] + plane[2])
+    for kind in range(3):
+        a, b, c, share = planes[kind, 0], planes[kind, 1], planes[kind, 2], planes[kind, 3]
+        change = size = 0.0
+        for _ in range(_REFITS if share else 0):
+            size = math.sqrt(a * a + b * b + c * c)
+            new_a, new_b, new_c = _fitted(points, 0, count, 1, (a, b, c), _TOLERANCE * (1 + size))
+            a, b, c, change = new_a, new_b, new_c, abs(new_a - a) + abs(new_b - b) + abs(new_c - c)
+        # A plane that only cuts across surfaces does not settle, or settles on a wall.
+        settled = change < _SETTLED * size and _kinds(a, b, c, up)[kind]
+        planes[kind, 0], planes[kind, 1], planes[kind, 2], planes[kind, 3] = a, b, c, share * settled
