@@ -260,3 +260,11 @@ def test_a_bags_calibration_may_come_late_and_change(tmp_path):
             if index > 1:
                 bag.add_info("/depth/camera_info", SHAPE, seconds, K if index < 4 else robot.CAMERA.matrix)
     assert [shot.calibration.camera(SHAPE).cx for shot in read(tmp_path / "bag")] == [78] * 4 + [79.5] * 2
+
+
+def test_a_folders_poses_go_out_as_tf(clip, tmp_path):
+    pytest.importorskip("rosbags")
+    np.savetxt(clip / "poses.txt", np.reshape(TRUE_POSES, (-1, 16)))
+    assert command("run", clip, "--out", tmp_path / "out.mcap", "--set", "odom_frame=world") == 0
+    options = ReadOptions(depth_topic="foreground/depth", pairing=PairingSettings(odom_frame="world"))
+    assert np.allclose([shot.pose for shot in open_recording(tmp_path / "out.mcap", options)], TRUE_POSES)

@@ -22,7 +22,7 @@ from depth_fg_seg.sources.robot_poses import RobotPoses
 from depth_fg_seg.sources.shot import Capture
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC, TfMessage, read_transforms
 
-TF_QUEUE, STATIC_QUEUE = 1000, 100  # messages that may wait in DDS
+TF_QUEUE, STATIC_QUEUE = 250, 100  # messages that may wait in DDS; a longer queue costs CPU while it is full
 MOST_TAKEN = 5000  # messages at once, so that a flood cannot hold up the frames
 INFO_WAIT = 0.1  # seconds that the first live frame waits for a camera_info
 
