@@ -117,10 +117,14 @@ def test_a_replay_far_behind_a_looped_bag_finds_each_pose(rig):
 def test_play_carries_a_bags_tf_to_the_node(rig, tmp_path):
     pytest.importorskip("rosbags")
     heard = rig.listen("/tf", message_type(TF), 1000)
-    rig.start(replay=True).state()
-    assert rig.play(robot.write_bag(tmp_path / "bag"), "--rate", "10").wait(60) == 0
+    player = rig.play(robot.write_bag(tmp_path / "bag"), "--rate", "10")
+    rig.start(replay=True, autostart=False).transition("configure")
+    rig.until(lambda: rig.node.count_publishers("/tf"))  # the player waits for the node, but not for us
+    assert rig.transition("activate")
+    assert player.wait(60) == 0
     assert np.array_equal(masks_of(rig, len(FRAMES)), robot.masks(FRAMES, robot.poses(FRAMES, ODOMETRY)))
     assert rig.diagnostics()["frames_with_pose"] == "20"
+    rig.until(lambda: heard and heard[-1] == tf(ODOMETRY[-1]))
     assert heard == [tf(transform) for transform in ODOMETRY]
 
 
