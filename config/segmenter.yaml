@@ -30,6 +30,9 @@
     # An image file. Where it is not black, nothing is foreground.
     ignore_mask: ""
 
+    # The names of the zones. Each has its own parameters, such as NAME.points.
+    zones: [""]
+
     # Threads for one frame. 0 is one for each core, up to 4. (0 to 16)
     threads: 0
 

@@ -4,9 +4,13 @@ import difflib
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from depth_fg_seg.objects import Zone
 
 METHODS = ("fused", "bayesnet", "regpre", "mog")
+NO_ZONES = ("",)  # ROS has no empty list
 
 _TYPES: dict[type, tuple[Any, str]] = {
     bool: (bool, "true or false"),
@@ -34,6 +38,8 @@ def _checked(declaration: "Field[Any]", value: Any) -> Any:
     name: str = declaration.name
     kind: Any = type(declaration.default)
     limits, choices = declaration.metadata["limits"], declaration.metadata["choices"]
+    if name == "zones":
+        return _checked_zones(value)
     if hasattr(value, "__fspath__"):
         value = value.__fspath__()
     accepted, wanted = _TYPES[kind]
@@ -45,6 +51,14 @@ def _checked(declaration: "Field[Any]", value: Any) -> Any:
     if choices and value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return kind(value)
+
+
+def _checked_zones(zones: Any) -> "tuple[Zone, ...]":
+    if isinstance(zones, list | tuple) and tuple(zones) in ((), NO_ZONES):
+        return ()
+    from depth_fg_seg.objects import checked_zones  # only now, so that --help does not wait for numba
+
+    return checked_zones(zones)
 
 
 def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
@@ -90,6 +104,9 @@ class Settings(Declared):
     min_depth: float = setting(0.0, "Nothing nearer than this is foreground.", "m", (0, 65))
     max_depth: float = setting(65.0, "Nothing farther than this is foreground.", "m", (0, 65))
     ignore_mask: str = setting("", "An image file. Where it is not black, nothing is foreground.")
+    zones: "tuple[Zone, ...]" = setting(  # noqa: RUF009
+        NO_ZONES, "The names of the zones. Each has its own parameters, such as NAME.points.", at_start=True
+    )
     threads: int = setting(0, "Threads for one frame. 0 is one for each core, up to 4.", limits=(0, 16))
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ from depth_fg_seg.compute.grid import Grid, Plane
 from depth_fg_seg.compute.threads import default_threads
 from depth_fg_seg.frame import ColorImage, Frame
 from depth_fg_seg.methods import BY_NAME
+from depth_fg_seg.objects import Findings, ObjectStage
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.result import Result
 
@@ -20,6 +21,7 @@ class Pipeline:
         self.clock = Clock()
         self.frame = Frame(self.grid)
         self.method = BY_NAME[method](self.grid)
+        self.objects = ObjectStage()
 
     def add_color(self) -> None:
         self.frame.color = self.frame.color or ColorImage(self.grid)
@@ -34,4 +36,4 @@ class Pipeline:
         probability, mask = np.empty(grid.pixel_shape, np.float32), np.empty(grid.pixel_shape, np.uint8)
         state = self.method.segment(self.frame, settings, probability, mask)
         mask, probability = np.ascontiguousarray(grid.crop(mask)), np.ascontiguousarray(grid.crop(probability))
-        return Result(mask, probability, state, np.zeros_like(mask), np.eye(4))
+        return Result(mask, probability, state, np.zeros_like(mask), np.eye(4), findings=Findings(grid.shape))

@@ -1,10 +1,12 @@
 """What `Segmenter.apply` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
+
+from depth_fg_seg.objects import Findings, TrackedObject, ZoneStatus
 
 
 class State(str, Enum):
@@ -39,3 +41,18 @@ class Result:
     pose: NDArray[np.float64]  # 4x4, from the optical frame to the fixed frame
     pose_hint: PoseHint = PoseHint.NONE
     cause: str = ""  # why the state is not tracking
+    findings: Findings = field(kw_only=True, repr=False)
+
+    @property
+    def objects(self) -> tuple[TrackedObject, ...]:
+        """Those in view, by id."""
+        return self.findings.objects
+
+    @property
+    def labels(self) -> NDArray[np.uint16]:
+        """The id of the object in each pixel, or 0."""
+        return self.findings.labels
+
+    @property
+    def zones(self) -> dict[str, ZoneStatus]:
+        return self.findings.zones

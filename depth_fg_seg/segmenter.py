@@ -5,13 +5,15 @@ import math
 import numbers
 import os
 import threading
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from depth_fg_seg import model_file
+from depth_fg_seg import model_file, objects
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.exclusions import Exclusions
 from depth_fg_seg.geometry.camera import CameraModel
@@ -64,10 +66,12 @@ class Segmenter:
         distortion: ArrayLike | None = None,
         pose: ArrayLike | None = None,
         ignore: Plane | None = None,
+        frames: Mapping[str, ArrayLike | None] | None = None,
     ) -> Result:
         """Segment a frame, and learn from it.
 
         `depth` is uint16 millimetres or float metres, `color` is registered BGR, and `stamp` is in seconds.
+        `frames` has the pose of each zone's `frame_id` in the fixed frame, or None where that is not known.
         """
         depth = checked_depth(depth)
         color = None if color is None else checked_color(color, depth.shape)
@@ -75,8 +79,9 @@ class Segmenter:
             raise (ValueError if isinstance(stamp, float) else TypeError)(
                 f"stamp must be finite seconds, not {stamp!r}"
             )
-        CameraModel.checked((depth.shape[0], depth.shape[1]), intrinsics, distortion)
+        camera = CameraModel.checked((depth.shape[0], depth.shape[1]), intrinsics, distortion)
         pose = None if pose is None else checked_pose(pose)
+        places = {name: None if each is None else checked_pose(each) for name, each in (frames or {}).items()}
         with self._lock:
             self._exclusions.check(depth.shape)
             pipeline = self._pipeline_for((depth.shape[0], depth.shape[1]))
@@ -85,7 +90,21 @@ class Segmenter:
             self._exclusions.erase(pipeline.frame, result.mask, result.probability)
             if result.state is State.TRACKING:
                 self._displaced = None
-        return result
+            where = result.pose if pose is None else pose
+            findings = pipeline.objects.step(
+                pipeline.frame.grid.crop(pipeline.frame.depth).astype(np.uint16),
+                result.mask.copy(),
+                lambda: result.unknown,
+                camera,
+                where,
+                z_up=pose is not None,
+                seconds=pipeline.frame.seconds,
+                tracking=result.state is State.TRACKING,
+                min_object_size=self._settings.min_object_size,
+                zones=self._settings.zones,
+                frames=places,
+            )
+        return replace(result, pose=where, findings=findings)
 
     def configure(self, **changes: Any) -> None:
         """Change settings. If one is refused, none changes. The model stays, unless `method` changes."""
@@ -128,6 +147,7 @@ class Segmenter:
     def warm_up(self) -> None:
         """Compile this method's kernels now, or load them from the cache, so that no frame waits."""
         warm_up(self._settings.method)
+        objects.warm_up()
 
     def _pipeline_for(self, shape: tuple[int, int]) -> Pipeline:
         if self._pipeline and self._pipeline.grid.shape != shape:

@@ -5,8 +5,10 @@ from functools import cache
 import numpy as np
 
 from depth_fg_seg import Segmenter
+from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.quaternions import matrix_of, motion_of
 from depth_fg_seg.geometry.transforms import SECOND, Transform, TransformTree
+from depth_fg_seg.simulation import sensors
 from depth_fg_seg.simulation.drive import Drive, pinhole
 from depth_fg_seg.simulation.paths import Path
 from depth_fg_seg.simulation.people import Person
@@ -20,6 +22,23 @@ STATIC = [
     Transform(0, "base", "mast", (0.1, 0.0, 0.9, 0.0, 0.0, 0.0, 1.0)),
     Transform(0, "mast", "camera", (0.05, 0.02, 0.0, -0.5, 0.5, -0.5, 0.5)),
 ]
+
+AZURE_KINECT = CameraModel.checked(  # its narrow mode at a quarter of the size
+    (144, 160), [[126, 0, 81], [0, 126, 73], [0, 0, 1]], (5.17, 3.35, 0, 0, 0.17, 5.5, 5.06, 0.91)
+)
+CELL = [[1.5, -0.9], [2.5, -0.9], [2.5, 0.2], [1.5, 0.2]]
+VISIT = Drive(
+    path=Path(x=-0.8, z=1.9, pitch=25),
+    people=[Person(Path([0.9, 2.8], x=2, y=[-2.8, -0.5]))],
+    camera=AZURE_KINECT,
+    sensor=sensors.TIME_OF_FLIGHT,
+)
+
+
+@cache
+def visit():
+    """A fixed camera sees someone walk into CELL."""
+    return list(VISIT.frames(3, 10))
 
 
 @cache

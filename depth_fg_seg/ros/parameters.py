@@ -24,7 +24,7 @@ def declare(node: Node) -> Configuration:
         except ValueError as error:
             _log.warning(f"{error}; it is ignored")  # a file with a wildcard may serve other nodes too
     configuration = Configuration().changed({name: given[name] for name in given.keys() & DECLARATIONS.keys()})
-    for name, value in configuration.values().items():
+    for name, value in (configuration.values() | {"zones": [""]}).items():
         node.declare_parameter(name, value, _descriptor(DECLARATIONS[name]), ignore_override=True)
     return configuration
 
