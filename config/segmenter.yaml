@@ -45,8 +45,11 @@
     # The longest that a live depth frame waits for its colour. (0 to 1 s)
     color_wait: 0.05
 
-    # Use colour whose frame_id is not that of depth.
+    # Use colour whose frame_id or calibration differs from depth.
     trust_color_registration: false
+
+    # Units of depth in a metre. 0 is 1000 for integers and 1 for floats. (0 to 1e+06)
+    depth_scale: 0.0
 
     # The fixed frame in which TF gives the camera's pose. Empty uses no poses.
     odom_frame: "odom"

@@ -30,5 +30,15 @@ def decode_image(data: bytes, what: str, flags: int = cv2.IMREAD_UNCHANGED) -> N
     return image
 
 
+def pixel_mode(data: bytes) -> str:
+    """Pillow's name for the kind of pixels, from the header alone. Empty if this is no picture."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return Image.open(io.BytesIO(data)).mode
+    except (OSError, SyntaxError, IndexError, ValueError, Image.DecompressionBombError):
+        return ""
+
+
 def read_image(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> NDArray[np.generic]:
     return decode_image(path.read_bytes(), str(path), flags)

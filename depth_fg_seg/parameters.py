@@ -122,7 +122,10 @@ class PairingSettings(Declared):
     use_color: bool = setting(True, "False leaves colour out.")
     color_tolerance: float = setting(0.02, "The most by which the stamps of a pair may differ.", "s", (0, 1))
     color_wait: float = setting(0.05, "The longest that a live depth frame waits for its colour.", "s", (0, 1))
-    trust_color_registration: bool = setting(False, "Use colour whose frame_id is not that of depth.")
+    trust_color_registration: bool = setting(False, "Use colour whose frame_id or calibration differs from depth.")
+    depth_scale: float = setting(
+        0.0, "Units of depth in a metre. 0 is 1000 for integers and 1 for floats.", limits=(0, 1e6), at_start=True
+    )
     odom_frame: str = setting("odom", "The fixed frame in which TF gives the camera's pose. Empty uses no poses.")
     pose_wait: float = setting(0.1, "The longest that a live depth frame waits for its transform.", "s", (0, 1))
     depth_lens: str = setting(
@@ -131,6 +134,11 @@ class PairingSettings(Declared):
         choices=("auto", "raw", "rectified"),
         at_start=True,
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.depth_scale < 1:
+            raise ValueError(f"depth_scale is units in a metre, so you may mean {1 / self.depth_scale:g}")
 
 
 @dataclass(frozen=True)

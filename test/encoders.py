@@ -42,6 +42,12 @@ def compressed_depth(depth, codec="png"):
     return f"{encoding}; compressedDepth {codec}".strip(), struct.pack("<iff", 0, a, b) + payload
 
 
+def zstd_image(pixels, encoding, compress):
+    """The format and the data."""
+    fields = struct.pack("<IIBII", *pixels.shape[:2], 0, pixels[0].nbytes, len(encoding))
+    return "zstd", fields + encoding.encode() + compress(pixels.tobytes())
+
+
 def compressed_message(message_format, data):
     return SimpleNamespace(format=message_format, data=data)
 
@@ -111,6 +117,7 @@ class BagWriter:
 
         self.ros1, self.connections = kind == "ros1", {}
         self.store = get_typestore(Stores.ROS1_NOETIC if self.ros1 else Stores.ROS2_HUMBLE)
+        self.appended = b""  # to each image, as cameras' own tools do
         self.delay = 0  # seconds from a stamp to its recording
         if self.ros1:
             self.store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
@@ -140,7 +147,11 @@ class BagWriter:
         if topic not in self.connections:
             self.connections[topic] = self.bag.add_connection(topic, kind, typestore=self.store)
         serialize = self.store.serialize_ros1 if self.ros1 else self.store.serialize_cdr
-        self.bag.write(self.connections[topic], round((1000 + self.delay + seconds) * 1e9), serialize(message, kind))
+        data = bytes(serialize(message, kind)) + self.appended * kind.endswith("/Image")
+        self.bag.write(self.connections[topic], round((1000 + self.delay + seconds) * 1e9), data)
+
+    def add_value(self, topic, kind, value):
+        self._write(topic, f"std_msgs/msg/{kind}", self.store.types[f"std_msgs/msg/{kind}"](value), 0)
 
     def add_image(self, topic, pixels, encoding, seconds, frame_id="camera"):
         self.add(topic, "Image", seconds, frame_id, **image_fields(pixels, encoding))
@@ -151,7 +162,7 @@ class BagWriter:
     def add_tf(self, topic, transforms, seconds):
         self._write(topic, TF, tf_message(self.store, transforms, self.ros1), seconds)
 
-    def add_info(self, topic, shape, seconds, matrix=K):
+    def add_info(self, topic, shape, seconds, matrix=K, frame_id="camera"):
         k = matrix.ravel()
         matrices = {"d": np.zeros(5), "k": k, "r": np.eye(3).ravel(), "p": np.insert(k, [3, 6, 9], 0)}
         matrices = {name.upper() if self.ros1 else name: value for name, value in matrices.items()}
@@ -160,6 +171,7 @@ class BagWriter:
             topic,
             "CameraInfo",
             seconds,
+            frame_id,
             height=shape[0],
             width=shape[1],
             distortion_model="plumb_bob",

@@ -182,6 +182,7 @@ def test_bad_input_gets_one_line(tmp_path, out, prepare, options, cause, capfd):
 def test_ctrl_c_leaves_valid_output(clip, out):
     for number in range(21, 5000):
         (clip / f"depth/d{number:06}.png").symlink_to("d000020.png")
+        (clip / f"input/in{number:06}.png").symlink_to("in000020.png")
     process = subprocess.Popen([*COMMAND, "run", clip, "--out", out], stderr=subprocess.PIPE)
     while process.poll() is None and not (out / "mask/d000030.png").exists():
         time.sleep(0.005)

@@ -48,6 +48,7 @@ def read_options(arguments: Namespace, settings: Configuration, labels: bool = F
         labels,
         settings.pairing,
         read_camera_info(arguments.camera_info) if arguments.camera_info else calibration,
+        settings.node,
     )
 
 

@@ -1,30 +1,39 @@
 """One file of a bag: its topics and messages, through rosbags or, if it is cut short, by salvage."""
 
+import re
 import shutil
+import struct
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import mkdtemp
+from types import SimpleNamespace
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from depth_fg_seg.sources import salvage
+from depth_fg_seg.sources import salvage, zstd_transport
+from depth_fg_seg.sources.messages import VIDEO_TYPES
 from depth_fg_seg.sources.salvage import Record, zstd
 from depth_fg_seg.sources.tf_messages import TF
 
 IMAGE, COMPRESSED, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo"))
 _TF_TYPES = TF, "tf/msg/tfMessage"  # the second is from before tf2
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_UNIT_TYPES = "std_msgs/msg/Float32", "std_msgs/msg/String"  # in the RealSense SDK's .bag and .db3
+_UNIT_TOPIC = re.compile(r".*/option/Depth[_ ]Units/value")
+
+
+def _is_sampled(topic: str, kind: str) -> bool:
+    return kind in (IMAGE, COMPRESSED, INFO) or (kind in _UNIT_TYPES and bool(_UNIT_TOPIC.fullmatch(topic)))
 
 
 class BagFile:
     """`counts` and `samples` have the number of messages, and the first one, of each camera topic.
 
-    Messages on `tf_topics` come serialised.
+    Messages on `tf_topics` come serialised. `units` has the metres a depth unit that RealSense sensors state.
     """
 
     def __init__(self, path: Path) -> None:
@@ -36,6 +45,8 @@ class BagFile:
         self.samples: dict[str, Any] = {}
         self.other_topics: set[str] = set()
         self.tf_topics: set[str] = set()
+        self.video_topics: set[str] = set()
+        self.units: dict[str, float] = {}
         try:
             self._survey_index()
             self._whole = True
@@ -69,35 +80,49 @@ class BagFile:
     def _survey_index(self) -> None:
         with self._reader() as reader:
             for connection in reader.connections:
-                if connection.msgtype not in (IMAGE, COMPRESSED, INFO) or not connection.msgcount:
+                if connection.msgcount and _is_sampled(connection.topic, connection.msgtype):
+                    _, _, data = next(reader.messages([connection]))
+                    self._note(Record(connection.topic, connection.msgtype, data), connection.msgcount)
+                else:
                     self._note_other(connection.topic, connection.msgtype if connection.msgcount else "")
-                    continue
-                self.counts[connection.topic] += connection.msgcount
-                _, _, data = next(reader.messages([connection]))
-                self.samples[connection.topic] = self._message(Record(connection.topic, connection.msgtype, data))
 
     def _survey_remains(self) -> None:
         self.counts.clear()
         with suppress(Exception):  # `messages` meets the same fault, and reports it
             for record in self._salvaged():
-                if record.kind not in (IMAGE, COMPRESSED, INFO):
+                if _is_sampled(record.topic, record.kind):
+                    self._note(record, 1)
+                else:
                     self._note_other(record.topic, record.kind)
-                    continue
-                if record.topic not in self.samples:
-                    self.samples[record.topic] = self._message(record)
-                self.counts[record.topic] += 1
+
+    def _note(self, record: Record, count: int) -> None:
+        if record.kind in _UNIT_TYPES:
+            self.units.setdefault(record.topic, float(self._message(record).data))
+            return
+        if record.topic not in self.samples:
+            self.samples[record.topic] = self._message(record)
+        self.counts[record.topic] += count
 
     def _note_other(self, topic: str, kind: str) -> None:
         self.other_topics.add(topic)
         if kind in _TF_TYPES:
             self.tf_topics.add(topic)
+        elif kind in VIDEO_TYPES:
+            self.video_topics.add(topic)
 
     def _message(self, record: Record) -> Any:
-        packed = not self.ros1 and record.data[:4] == _ZSTD_MAGIC  # a bag can be compressed message by message
+        packed = not self.ros1 and record.data[:4] == zstd_transport.MAGIC  # compressed message by message
         data = zstd.decompress(record.data) if packed else record.data
         if record.kind in _TF_TYPES:
             return bytes(data)
-        return (self._types.deserialize_ros1 if self.ros1 else self._types.deserialize_cdr)(data, record.kind)
+        if not self.ros1:
+            return self._types.deserialize_cdr(data, record.kind)
+        # Cameras' own tools append fields to the standard messages, which deserialize_ros1 would refuse.
+        definition = self._types.get_msgdef(record.kind)
+        message, end = definition.deserialize_ros1(data, 0, definition.cls, self._types)
+        if record.kind == IMAGE and len(data) - end == 4:  # RealSense's one field
+            return SimpleNamespace(**vars(message), depth_units=struct.unpack_from("<f", data, end)[0])
+        return message
 
     def _unpacked(self, path: Path) -> Path:
         folder = mkdtemp(prefix="depth_fg_seg-")

@@ -4,22 +4,28 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from depth_fg_seg.sources.messages import DEPTH_TYPES, encoding_of, is_compressed
+from depth_fg_seg.parameters import NodeSettings
+from depth_fg_seg.sources.messages import COLOR_TRANSPORTS, DEPTH_TRANSPORTS, DEPTH_TYPES, encoding_of, is_compressed
 from depth_fg_seg.sources.recording import ReadOptions
 
 Samples = dict[str, Any]  # the first message of each topic
 
 _OUR_OUTPUT = re.compile(r"(.*/)?(foreground/(mask|probability|unknown|depth|overlay|camera_info)|background/depth)")
+_INFRARED = re.compile(r"(?<![a-z])(ir|infra|infrared|confidence)(?![a-z])", re.IGNORECASE)
 
 
 def choose_depth(samples: Samples, options: ReadOptions) -> str | None:
     depths = {topic: image for topic, image in _images(samples).items() if encoding_of(image) in DEPTH_TYPES}
     if options.depth_topic:
         return _named(options.depth_topic, depths, "depth")
-    depths = _originals(depths)
+    depths = _originals(depths, DEPTH_TRANSPORTS)
     # Beside other depth, mono16 is the infrared picture, unless it says otherwise.
-    likely = [topic for topic, image in depths.items() if encoding_of(image) != "mono16" or "depth" in topic]
-    return _only(likely or list(depths), "depth", "--depth-topic")
+    likely = [
+        topic
+        for topic, image in depths.items()
+        if (encoding_of(image) != "mono16" or "depth" in topic.lower()) and not _INFRARED.search(topic)
+    ]
+    return _only(_preferred(depths, options.node, "depth_topic") or likely or list(depths), "depth", "depth")
 
 
 def choose_color(samples: Samples, depth: str, options: ReadOptions) -> str | None:
@@ -28,24 +34,33 @@ def choose_color(samples: Samples, depth: str, options: ReadOptions) -> str | No
         return None
     if options.color_topic:
         return _named(options.color_topic, colors, "colour")
-    colors = _originals(colors)
+    colors = _originals(colors, COLOR_TRANSPORTS)
+    colors = {topic: colors[topic] for topic in _preferred(colors, options.node, "color_topic")} or colors
     topics = [topic for topic, image in colors.items() if encoding_of(image) not in ("mono8", "8UC1")] or list(colors)
     registered = [topic for topic in topics if _frame(samples[topic]) == _frame(samples[depth])]
     # An unregistered one is passed on so that the pairing can say why it is left out.
     others = topics if options.pairing.trust_color_registration else topics[:1]
-    return _only(registered or others, "colour", "--color-topic")
+    return _only(registered or others, "colour", "color")
 
 
-def choose_calibration(samples: Samples, depth: str) -> str | None:
-    def kinship(topic: str) -> tuple[bool, int]:
-        return not _OUR_OUTPUT.fullmatch(topic), len(
-            set(PurePosixPath(topic).parents) & set(PurePosixPath(depth).parents)
-        )
+def choose_calibration(samples: Samples, image: str) -> str | None:
+    """The nearest by name, of those with the image's frame_id. One without a frame_id must be the image's alone."""
 
-    infos = [topic for topic, message in samples.items() if not hasattr(message, "data")]
-    return max(
-        (topic for topic in infos if _frame(samples[topic]) == _frame(samples[depth])), key=kinship, default=None
-    )
+    def kinship(info: str, topic: str) -> int:
+        return len(set(PurePosixPath(info).parents) & set(PurePosixPath(topic).parents))
+
+    def belongs(info: str) -> bool:
+        if _frame(samples[info]):
+            return _frame(samples[info]) == _frame(samples[image])
+        return kinship(info, image) == max(kinship(info, topic) for topic in _images(samples))
+
+    infos = [topic for topic, message in samples.items() if not hasattr(message, "data") and belongs(topic)]
+    return max(infos, key=lambda info: (not _OUR_OUTPUT.fullmatch(info), kinship(info, image)), default=None)
+
+
+def stated_unit(units: dict[str, float], depth: str) -> float:
+    """Metres a unit, from the options of the RealSense sensor that has this topic; else 0."""
+    return next((unit for topic, unit in units.items() if depth.startswith(topic.partition("option/")[0])), 0.0)
 
 
 def choose_tf(topics: set[str], depth: str) -> dict[str, bool]:
@@ -67,14 +82,32 @@ def _images(samples: Samples) -> Samples:
     return {topic: message for topic, message in sorted(samples.items()) if hasattr(message, "data")}
 
 
-def _originals(images: Samples) -> Samples:
-    """Without compressed copies of other topics, and without what our own node published."""
+def _base(topic: str, image: Any) -> str:
+    """Without the name of the transport."""
+    base, _, last = topic.rpartition("/")
+    return base if is_compressed(image) and last in DEPTH_TRANSPORTS else topic
+
+
+def _originals(images: Samples, transports: tuple[str, ...]) -> Samples:
+    """The best copy of each image, without what our own node published."""
 
     def is_copy(topic: str) -> bool:
-        base = topic.rpartition("/")[0]
-        return is_compressed(images[topic]) and (base in images or f"{base}/compressedDepth" in images.keys() - {topic})
+        base = _base(topic, images[topic])
+        return topic != next(filter(images.__contains__, (base, *(f"{base}/{each}" for each in transports))), topic)
 
     return {topic: image for topic, image in images.items() if not is_copy(topic) and not _OUR_OUTPUT.fullmatch(topic)}
+
+
+def _preferred(images: Samples, settings: NodeSettings, setting: str) -> list[str]:
+    """The topics that the node would take with these settings, in the camera's namespace or else in any."""
+    if getattr(settings, setting) == getattr(NodeSettings, setting):
+        return []
+    for space in settings.camera_namespace.rstrip("/."), "":
+        for name in filter(None, map(str.strip, getattr(settings, setting).split(","))):
+            ending = "/" + f"{'' if name[0] == '/' else space}/{name}".strip("/")
+            if found := [topic for topic, image in images.items() if f"/{_base(topic, image)}".endswith(ending)]:
+                return found
+    return []
 
 
 def _named(name: str, candidates: Samples, what: str) -> str:
@@ -86,5 +119,6 @@ def _named(name: str, candidates: Samples, what: str) -> str:
 
 def _only(topics: list[str], what: str, option: str) -> str | None:
     if len(topics) > 1:
-        raise ValueError(f"the bag has several {what} topics ({', '.join(topics)}); choose one with {option}")
+        advice = f"choose one with --{option}-topic, or in replay.launch.py with bag_{option}_topic:="
+        raise ValueError(f"the bag has several {what} topics ({', '.join(topics)}); {advice}")
     return topics[0] if topics else None

@@ -13,10 +13,10 @@ from depth_fg_seg.sources import bag_topics
 from depth_fg_seg.sources.bag_file import BagFile
 from depth_fg_seg.sources.bag_poses import BagPoses, Placed
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
-from depth_fg_seg.sources.depth_files import rescaled
-from depth_fg_seg.sources.messages import color_capture, depth_capture, stamp_of
+from depth_fg_seg.sources.messages import NO_VIDEO, color_capture, depth_capture, stamp_of
 from depth_fg_seg.sources.pairing import Pair, Pairer
 from depth_fg_seg.sources.recording import ReadOptions, Recording
+from depth_fg_seg.sources.registration import two_lenses
 from depth_fg_seg.sources.shot import SECOND, Shot
 
 _PART = re.compile(r"(.*?)(?:_(\d+))?(\.(mcap|db3|bag|zstd|active))+", re.IGNORECASE)
@@ -48,14 +48,25 @@ class _Bag:
         self._path, self._files, self._options = path, files, options
         samples = {topic: message for file in reversed(files) for topic, message in file.samples.items()}
         depth = bag_topics.choose_depth(samples, options)
+        videos = ", ".join(sorted({topic for file in files for topic in file.video_topics}))
         if depth is None:
             topics = sorted({topic for file in files for topic in (*file.samples, *file.other_topics)})
             if not topics:
                 raise ValueError(f"{path} is empty or damaged: no message can be read")
-            raise ValueError(f"{path} has no depth topic (16UC1, mono16 or 32FC1 images); it has: {', '.join(topics)}")
+            has = ", ".join(topics) + (f"; {NO_VIDEO}" if videos else "")
+            raise ValueError(f"{path} has no depth topic (16UC1, mono16 or 32FC1 images); it has: {has}")
         self._depth, self._color = depth, bag_topics.choose_color(samples, depth, options)
+        if videos and options.pairing.use_color and not self._color:
+            _log.warning(f"{videos} is left out: {NO_VIDEO}")
+        self._unit = bag_topics.stated_unit(
+            {topic: unit for file in files for topic, unit in file.units.items()}, depth
+        )
         self._info = bag_topics.choose_calibration(samples, depth)
         self._first_info = samples[self._info] if self._info else None
+        color_info = bag_topics.choose_calibration(samples, self._color) if self._color else None
+        self._lens_problem = two_lenses(
+            *(Calibration.from_message(samples[info]) if info else None for info in (self._info, color_info))
+        )
         self._tf = bag_topics.choose_tf({topic for file in files for topic in file.tf_topics}, depth)
         self._lens = lens_of(depth, options.pairing.depth_lens)
         self._given = options.calibration and replace(options.calibration, lens=self._lens)
@@ -65,6 +76,7 @@ class _Bag:
 
     def decoders(self) -> Iterator[Callable[[], Shot]]:
         pairer, calibrations = Pairer(self._options.pairing, live=False, expects_color=self.has_color), Calibrations()
+        pairer.lens_problem = self._lens_problem
         poses = BagPoses(self._options.pairing.odom_frame if self._tf else "")
         for index, frame in enumerate(poses.placed(self._pairs(pairer, calibrations, poses))):
             yield partial(self._decode, pairer, frame, self._given or calibrations.at(frame.pair[0].stamp), index)
@@ -79,7 +91,7 @@ class _Bag:
             add_info(self._first_info)
         for file, topic, message in self._messages():
             if topic == self._depth:
-                pairer.add_depth(depth_capture(message))
+                pairer.add_depth(depth_capture(message, scale=self._scale(message)))
             elif topic == self._color:
                 pairer.add_color(color_capture(message))
             elif topic == self._info:
@@ -88,6 +100,11 @@ class _Bag:
                 poses.add(message, self._tf[topic], file.ros1)
             yield pairer.take()
         yield pairer.take(math.inf)
+
+    def _scale(self, depth: Any) -> float | None:
+        unit = getattr(depth, "depth_units", 0) or self._unit
+        # A float32 holds 0.001 only nearly.
+        return self._options.scale or (float(f"{1 / unit:.6g}") if 0 < unit <= 1 else None)
 
     def _messages(self) -> Iterator[tuple[BagFile, str, Any]]:
         frames, topics = 0, {topic for topic in (self._depth, self._color, self._info, *self._tf) if topic}
@@ -109,8 +126,6 @@ class _Bag:
         shot.calibration, shot.pose, shot.tf, shot.name = calibration, frame.pose, frame.tf, f"{index + 1:06}"
         if self._given and not index:
             self._given.checked_camera(shot.depth.shape)
-        if self._options.depth_scale:
-            shot.depth = rescaled(shot.depth, self._options.depth_scale)
         if self._options.fps:  # the bag's own TF does not hold at the new stamps
             shot.stamp, shot.tf = round(index * SECOND / self._options.fps), None
         return shot

@@ -11,6 +11,7 @@ from depth_fg_seg.limits import check_size
 
 _HEADER = struct.Struct("<iff")  # a format, and A and B of z = A / (q - B)
 _RVL_SIZE = struct.Struct("<II")  # columns and rows
+_PICTURE_FILES = b"\x89PNG", b"II*\0", b"MM\0*", b"\xff\xd8\xff"  # how PNG, TIFF and JPEG begin
 
 
 @inline
@@ -63,11 +64,10 @@ def warm_up() -> None:
 
 
 def decode(message_format: str, data: bytes, metres: bool) -> Plane:
-    if "compressedDepth" not in message_format and " compressed" in message_format:
-        data = bytes(_HEADER.size) + data  # the plain transport, which has no header
+    plain = data.startswith(_PICTURE_FILES)  # the transport `compressed` has no header
     if len(data) <= _HEADER.size:
         raise ValueError(f"compressed depth has a short buffer: {len(data)} bytes")
-    payload = data[_HEADER.size :]
+    payload = data if plain else data[_HEADER.size :]
     pixels: Plane = (
         _decode_rvl(payload) if message_format.endswith("rvl") else decode_image(payload, "compressed depth")
     )
@@ -77,6 +77,8 @@ def decode(message_format: str, data: bytes, metres: bool) -> Plane:
         raise ValueError(f"compressed depth ({message_format}) holds an 8-bit or colour picture, not 16-bit depth")
     if not metres:
         return pixels
+    if plain:
+        raise ValueError(f"compressed depth ({message_format}) holds integers, and does not say their unit")
     _, a, b = _HEADER.unpack_from(data)
     with np.errstate(all="ignore"):
         return np.where(pixels > 0, np.float32(a) / (pixels - np.float32(b)), np.float32("nan")).astype(np.float32)

@@ -6,9 +6,9 @@ from tokenize import TokenError
 import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.frame import NO_READING
 from depth_fg_seg.image_files import read_image
 from depth_fg_seg.limits import check_size
+from depth_fg_seg.sources.units import in_known_unit
 
 
 class NotDepthError(ValueError):
@@ -23,26 +23,7 @@ def read_depth(path: Path, scale: float | None = None) -> Plane:
     if pixels.ndim != 2 or pixels.dtype.itemsize == 1:
         kind = "an 8-bit" if pixels.ndim == 2 else "a colour or colourised"
         raise NotDepthError(f"{path} is {kind} picture, not depth: depth is one channel of 16-bit or float")
-    depth = rescaled(pixels, scale)
-    if depth.dtype.kind == "f" and scale is None:
-        finite = depth[::8, ::8][np.isfinite(depth[::8, ::8]) & (depth[::8, ::8] > 0)]
-        if len(finite) and finite.min() > NO_READING / 1000:
-            raise ValueError(
-                f"{path} has no float reading below 65 m; if it is in millimetres, pass --depth-scale 1000"
-            )
-    return depth
-
-
-def rescaled(pixels: Plane, scale: float | None) -> Plane:
-    if pixels.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return (pixels / (scale or 1)).astype(np.float32)
-    if pixels.dtype == np.uint16 and scale in (None, 1000):
-        return pixels
-    millimetres = np.rint(pixels * (1000 / (scale or 1000)))
-    return np.where((pixels != NO_READING) & (millimetres > 0) & (millimetres < NO_READING), millimetres, 0).astype(
-        np.uint16
-    )
+    return in_known_unit(pixels, scale, str(path))
 
 
 def _read_array(path: Path) -> Plane:

@@ -15,6 +15,7 @@ from pathlib import Path
 import cv2
 
 from depth_fg_seg.image_files import read_image
+from depth_fg_seg.sources import file_names
 from depth_fg_seg.sources.calibration import Calibration, lens_of
 from depth_fg_seg.sources.calibration_files import from_numbers, read_camera_info
 from depth_fg_seg.sources.depth_files import NotDepthError, read_depth
@@ -30,7 +31,6 @@ TUM_SCALE = 5000.0
 _SUFFIXES = (".png", ".pgm", ".ppm", ".tif", ".tiff", ".npy", ".jpg", ".jpeg", ".bmp")
 _COLOR_FOLDERS = ("input", "rgb", "color", "colour")
 _LABEL_FOLDERS = ("groundtruth", "gt")
-_TIMESTAMP = re.compile(r"\d+\.\d{3,}|\d{9,}\.\d+")
 
 Entries = dict[str, Path]
 Timed = list[tuple[int, Path]]
@@ -47,29 +47,29 @@ def read(folder: Path, options: ReadOptions) -> Recording:
     if folder.resolve().name.lower() == "depth" and "depth.txt" in _entries(folder.resolve().parent):
         folder = folder.resolve().parent  # only the list says which unit this is
     entries = _entries(folder)
-    depths, colors, stamped = _find_images(folder, entries)
-    if not options.pairing.use_color:
-        colors = []
-    scale = options.depth_scale or (TUM_SCALE if "depth.txt" in entries else None)
+    depths, colors, stamped = _find_images(folder, entries, options.pairing.use_color)
+    paths = [path for _, path in depths]
+    names, numbers = file_names.output_names(paths), file_names.frame_numbers(paths)
+    scale = options.scale or (TUM_SCALE if "depth.txt" in entries else None)
     fps = options.fps or (None if stamped else _clip_fps(entries))
     calibration, poses = options.calibration or _calibration(entries), None
     if calibration:
         calibration = replace(calibration, lens=lens_of("raw", options.pairing.depth_lens))
     if options.pairing.odom_frame and (files := [entries[name] for name in POSE_FILES if name in entries]):
         poses = read_poses(files[0], [stamp for stamp, _ in depths], stamped)
-    labels = _by_number(_images_in(entries, _LABEL_FOLDERS)) if options.labels else {}
+    labels = _labels(paths, _images_in(entries, _LABEL_FOLDERS)) if options.labels else {}
     label_reader = LabelReader(entries) if labels else None
 
     def decode(pairer: Pairer, pair: Pair, index: int) -> Shot:
         shot, path = pairer.decode(pair), depths[index][1]
-        shot.name, shot.calibration = padded(path.stem, 6), calibration
+        shot.name, shot.calibration = names[index], calibration
         shot.pose = poses(index) if poses else None
         if calibration and not index:
             calibration.checked_camera(shot.depth.shape)  # a user's file can be mended, so it is not passed over
         if fps:
             shot.stamp = round(index * SECOND / fps)
-        if label_reader and (number := _number(path)) in labels:
-            shot.labels = label_reader.read(labels[number], number, shot.depth.shape)
+        if label_reader and path in labels:
+            shot.labels = label_reader.read(labels[path], numbers[index], shot.depth.shape)
         return shot
 
     def decoders() -> Iterator[Callable[[], Shot]]:
@@ -92,26 +92,36 @@ def _paired(pairer: Pairer, depths: Timed, colors: Timed, scale: float | None) -
         yield from pairer.take(math.inf)
 
 
-def _find_images(folder: Path, entries: Entries) -> tuple[Timed, Timed, bool]:
+def _find_images(folder: Path, entries: Entries, use_color: bool) -> tuple[Timed, Timed, bool]:
     """Depth and colour files with times to pair them by, and whether those are real stamps."""
     if "depth.txt" in entries:
-        return _read_list(entries["depth.txt"]), _read_list(entries["rgb.txt"]) if "rgb.txt" in entries else [], True
+        listed = _read_list(entries["rgb.txt"]) if use_color and "rgb.txt" in entries else []
+        return _read_list(entries["depth.txt"]), listed, True
     depth_folder = entries["depth"] if "depth" in entries and entries["depth"].is_dir() else folder
     depths, others = _split_series(depth_folder)
     colors = _images_in(entries, _COLOR_FOLDERS) or [path for path in others if re.search("(?i)rgb|colou?r", path.name)]
-    if all(_TIMESTAMP.fullmatch(path.stem) for path in depths):
-        depth_times, color_times = (
-            sorted((int(Decimal(path.stem) * SECOND), path) for path in paths if _TIMESTAMP.fullmatch(path.stem))
-            for paths in (depths, colors)
+    colors = colors if use_color else []
+    stamps = file_names.stamps(depths)
+    # Files without stamps get times too far apart for any tolerance.
+    depth_times = sorted(zip(stamps or range(0, 2 * SECOND * len(depths), 2 * SECOND), depths, strict=True))
+    numbered = [path for path in colors if re.search(r"\d", path.stem)]
+    color_stamps = file_names.stamps(numbered) if stamps else None
+    if color_stamps and len(set(color_stamps)) == len(color_stamps):
+        return depth_times, sorted(zip(color_stamps, numbered, strict=True)), True
+    partners = file_names.partners(depths, colors, by_time=True)
+    if colors and (alone := [path for path in depths if path not in partners]):
+        _log.warning(
+            f"colour is left out of {len(alone)} of {len(depths)} frames, first of {alone[0].name}: "
+            f"no file in {colors[0].parent} has its name, number or time, or several have"
         )
-        return depth_times, color_times, True
-    # Numbered files pair by number: give them times too far apart for any tolerance.
-    numbered = _by_number(colors)
-    depth_times = [(2 * SECOND * index, path) for index, path in enumerate(depths)]
-    color_times = [(time, numbered[number]) for time, path in depth_times if (number := _number(path)) in numbered]
-    if colors and not color_times:
-        _log.warning(f"colour is left out: no file in {colors[0].parent} has the number of a depth file")
-    return depth_times, color_times, False
+    return depth_times, [(time, partners[path]) for time, path in depth_times if path in partners], bool(stamps)
+
+
+def _labels(depths: list[Path], files: list[Path]) -> file_names.Partners:
+    labels = file_names.partners(depths, files)
+    if unused := sorted(set(files) - set(labels.values())):
+        _log.warning(f"some label files are not used ({len(unused)}), first {unused[0]}: each must match one depth file")
+    return labels
 
 
 def _split_series(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -159,11 +169,15 @@ def _read_list(path: Path) -> Timed:
                 raise ValueError(
                     f"{path}, line {number}: expected a timestamp and a file, not {line.strip()[:60]!r}"
                 ) from None
-    if path.name.lower() != "depth.txt":
-        return sorted(entry for entry in timed if entry[1].exists())
-    if not timed:
+    present = sorted(entry for entry in timed if entry[1].exists())
+    if missing := sorted(set(timed) - set(present)):
+        problem = f"{path} lists missing files ({len(missing)} of {len(timed)}), first {missing[0][1]}"
+        if path.name.lower() == "depth.txt":
+            raise ValueError(problem)
+        _log.warning(f"{problem}; going on without them")
+    if not timed and path.name.lower() == "depth.txt":
         raise ValueError(f"{path} lists no depth images")
-    return sorted(timed)
+    return present
 
 
 def _clip_fps(entries: Entries) -> float:
@@ -199,12 +213,3 @@ def _images(folder: Path) -> list[Path]:
 
 def _images_in(entries: Entries, names: tuple[str, ...]) -> list[Path]:
     return next((_images(entries[name]) for name in names if name in entries and entries[name].is_dir()), [])
-
-
-def _number(path: Path) -> int:
-    """The last number in the name, or -1."""
-    return int((re.findall(r"\d+", path.stem) or [-1])[-1])
-
-
-def _by_number(paths: list[Path]) -> dict[int, Path]:
-    return {number: path for path in paths if (number := _number(path)) >= 0}

@@ -9,12 +9,22 @@ import cv2
 import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.image_files import decode_image
+from depth_fg_seg.image_files import decode_image, pixel_mode
 from depth_fg_seg.limits import check_size
-from depth_fg_seg.sources import compressed_depth
+from depth_fg_seg.sources import compressed_depth, zstd_transport
 from depth_fg_seg.sources.shot import SECOND, Capture
+from depth_fg_seg.sources.units import in_known_unit
 
 DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+# image_transport's topics, the best first. By default compressedDepth drops what is beyond 10 m.
+DEPTH_TRANSPORTS = "zstd", "compressedDepth", "compressed"
+COLOR_TRANSPORTS = "compressed", "zstd"
+VIDEO_TYPES = (
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+    "foxglove_msgs/msg/CompressedVideo",
+    "theora_image_transport/msg/Packet",
+)
+NO_VIDEO = "video transports such as ffmpeg are not supported; use raw, compressed, compressedDepth or zstd images"
 
 # Channels, and the conversion to BGR.
 _PLAIN_COLOR = {
@@ -27,6 +37,8 @@ _PLAIN_COLOR = {
     "8UC1": (1, cv2.COLOR_GRAY2BGR),
 }
 _BRIDGED_COLOR = re.compile(r"bayer_[bgr]{4}(8|16)|yuv422(_yuy2)?|uyvy|yuyv")
+_VIDEO_FORMAT = re.compile(r"26[45]|hevc|av1|vp[89]|ffmpeg", re.IGNORECASE)
+_DEPTH_MODES = {"I": "16UC1", "I;16": "16UC1", "I;16B": "16UC1", "F": "32FC1"}  # by Pillow's names
 _LUMA_FIRST = ("yuyv", "yuv422_yuy2")
 
 
@@ -40,11 +52,19 @@ def is_compressed(message: Any) -> bool:
 
 def encoding_of(message: Any) -> str:
     """The encoding of the image, before any compression."""
-    return str(message.format.partition(";")[0].strip() if is_compressed(message) else message.encoding)
+    if not is_compressed(message):
+        return str(message.encoding)
+    if message.format == zstd_transport.FORMAT:
+        return zstd_transport.encoding_of(message.data)
+    named = str(message.format.partition(";")[0].strip())
+    if named.lower() in ("png", "tif", "tiff", ""):  # cv_bridge names only the kind of file
+        return _DEPTH_MODES.get(pixel_mode(bytes(message.data)), named)
+    return named
 
 
-def depth_capture(message: Any, arrival: float = 0.0) -> Capture:
-    return _capture(message, decode_depth, arrival)
+def depth_capture(message: Any, arrival: float = 0.0, scale: float | None = None) -> Capture:
+    """`scale` is the message's units a metre, if they are not the usual ones."""
+    return _capture(message, lambda each: in_known_unit(decode_depth(each), scale), arrival)
 
 
 def color_capture(message: Any, arrival: float = 0.0) -> Capture:
@@ -61,6 +81,7 @@ def _capture(message: Any, decode: Any, arrival: float) -> Capture:
 
 def decode_depth(message: Any) -> Plane:
     """uint16 millimetres or float32 metres. Raises ValueError with the cause."""
+    message = _without_transport(message)
     encoding = encoding_of(message)
     if encoding not in DEPTH_TYPES:
         raise ValueError(f"depth has the encoding {encoding!r}, not one of {', '.join(DEPTH_TYPES)}")
@@ -72,9 +93,18 @@ def decode_depth(message: Any) -> Plane:
 def decode_color(message: Any) -> Plane:
     """BGR uint8."""
     try:
+        message = _without_transport(message)
         return _decompressed(message) if is_compressed(message) else _converted(message)
     except ValueError as error:
         raise UnusableColorError(error) from None
+
+
+def _without_transport(message: Any) -> Any:
+    if is_compressed(message) and _VIDEO_FORMAT.search(message.format):
+        raise ValueError(f"the format is {message.format!r}: {NO_VIDEO}")
+    if is_compressed(message) and message.format == zstd_transport.FORMAT:
+        return zstd_transport.unpacked(bytes(message.data))
+    return message
 
 
 def _view(message: Any, kind: str, channels: int, what: str) -> Plane:

@@ -32,6 +32,7 @@ class Pairer:
         self.settings = settings
         self.expects_color = expects_color  # when not live: wait even before the first colour frame
         self.why_no_color = "no colour has arrived"  # empty while colour is in use
+        self.lens_problem = ""  # what the calibrations say against registration
         self._live = live
         self._depths: deque[Capture] = deque()
         self._colors: deque[Capture] = deque()
@@ -80,6 +81,9 @@ class Pairer:
         """Raises ValueError if depth is unusable. Unusable colour is left out."""
         depth, color = pair
         shot = Shot(depth.stamp, depth.frame_id, depth.decode(), encoding=depth.encoding)
+        if color and self.lens_problem and not self.settings.trust_color_registration:
+            self._explain("lens", f"{self.lens_problem}, so they are not registered; {_ALIGN}")
+            return shot
         try:
             pixels = color.decode() if color else None
         except UnusableColorError as error:

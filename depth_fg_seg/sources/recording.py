@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from depth_fg_seg.parameters import PairingSettings
+from depth_fg_seg.parameters import NodeSettings, PairingSettings
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.shot import Shot
 
@@ -24,6 +24,11 @@ class ReadOptions:
     labels: bool = False  # whether to read the ground truth
     pairing: PairingSettings = field(default_factory=PairingSettings)
     calibration: Calibration | None = None  # the user's, instead of the input's own
+    node: NodeSettings = field(default_factory=NodeSettings)  # its topics choose among those of a bag
+
+    @property
+    def scale(self) -> float | None:
+        return self.depth_scale or self.pairing.depth_scale or None
 
 
 @dataclass
