@@ -82,5 +82,5 @@
     # The same, for the calibration. camera_info beside the depth topic comes last.
     # camera_info_topic: "depth/camera_info"
 
-    # Take compressedDepth and compressed even where raw images are offered.
+    # Take compressed images even where raw ones are offered.
     prefer_compressed: false

@@ -160,7 +160,7 @@ class NodeSettings(Declared):
         "The same, for the calibration. camera_info beside the depth topic comes last.",
         at_start=True,
     )
-    prefer_compressed: bool = setting(False, "Take compressedDepth and compressed even where raw images are offered.")
+    prefer_compressed: bool = setting(False, "Take compressed images even where raw ones are offered.")
 
 
 @dataclass(frozen=True)

@@ -44,10 +44,10 @@ def main(arguments: Namespace) -> int:
                 writer.add(Segmented(shot, result, segmenter, result.state is State.TRACKING))
                 tally.update(
                     frames=1,
-                    colour=shot.color is not None,
-                    pose=shot.pose is not None,
-                    distrusted=result.pose_hint is PoseHint.DISTRUSTED,
-                    foreground=bool(result.mask.max()),
+                    colour=int(shot.color is not None),
+                    pose=int(shot.pose is not None),
+                    distrusted=int(result.pose_hint is PoseHint.DISTRUSTED),
+                    foreground=int(result.mask.any()),
                     **{result.state.value: 1},
                 )
                 if interrupts:

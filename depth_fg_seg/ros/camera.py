@@ -11,9 +11,17 @@ from rclpy.node import Node
 
 from depth_fg_seg.outputs.topics import IMAGE
 from depth_fg_seg.parameters import Configuration
+from depth_fg_seg.ros.color_lens import ColorLens
 from depth_fg_seg.ros.geometry import Geometry, Located
 from depth_fg_seg.ros.subscription import Follower
-from depth_fg_seg.sources.messages import color_capture, depth_capture
+from depth_fg_seg.sources.messages import (
+    COLOR_TRANSPORTS,
+    DEPTH_TRANSPORTS,
+    NO_VIDEO,
+    VIDEO_TYPES,
+    color_capture,
+    depth_capture,
+)
 from depth_fg_seg.sources.pairing import Pairer
 
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -39,6 +47,7 @@ class Camera:
         self._color = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(None, message))
         live = not configuration.node.replay
         self._geometry = Geometry(node, configuration.pairing, live, lambda: self._receive(None, None))
+        self._color_lens = ColorLens(node)
         self._alarm = node.create_timer(
             1.0, lambda: self._receive(None, None), clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
@@ -62,20 +71,24 @@ class Camera:
     def look_around(self, wants_color: bool) -> None:
         """Follow the publishers, and explain a silence. Call this a few times a second."""
         settings, self.pairer.settings = self.configuration.node, self.configuration.pairing
-        self._depth.follow(self._image_topics(settings.depth_topic, "compressedDepth"))
+        before = self._depth.topic
+        self._depth.follow(self._image_topics(settings.depth_topic, DEPTH_TRANSPORTS))
+        if self._depth.topic != before and self._depth.topic.endswith("/compressedDepth") and self._depth.has_publisher:
+            _log.warning("compressedDepth has nothing beyond its publisher's depth_max, which is 10 m by default")
         wants_color = wants_color and self.pairer.settings.use_color
-        self._color.follow(self._image_topics(settings.color_topic, "compressed") if wants_color else [])
+        self._color.follow(self._image_topics(settings.color_topic, COLOR_TRANSPORTS) if wants_color else [])
         self.pairer.expects_color = self._color.has_publisher or self._awaits_discovery(wants_color)
-        beside = self._depth.topic.removesuffix("/compressedDepth").rpartition("/")[0] + "/camera_info"
+        infos = [*self._resolved(settings.camera_info_topic), _info_beside(self._depth.topic)]
         self._geometry.settings = self.pairer.settings
-        self._geometry.look_around([*self._resolved(settings.camera_info_topic), beside], self._depth.topic)
+        self._geometry.look_around(infos, self._depth.topic)
+        self._color_lens.look_around(_info_beside(self._color.topic) if self._color.topic else "", infos)
         self._geometry.tidy()
         if (now := time.monotonic()) > self._complain_at:
             self._complain_at, self.silence = now + NEXT_COMPLAINT, self._explain_silence()
             _log.warning(self.silence)
 
     def close(self) -> None:
-        for follower in self._depth, self._color, self._geometry:
+        for follower in self._depth, self._color, self._color_lens, self._geometry:
             follower.close()
         self._node.destroy_timer(self._alarm)
 
@@ -91,7 +104,7 @@ class Camera:
             if color:
                 pairer.add_color(color_capture(color, began))
             if depth:
-                pairer.add_depth(depth_capture(depth, began))
+                pairer.add_depth(depth_capture(depth, began, pairer.settings.depth_scale))
                 self.received, self.silence, self._complain_at = self.received + 1, "", began + FIRST_COMPLAINT
             if not (remaining and (depth or color)):
                 break
@@ -109,6 +122,7 @@ class Camera:
             self.dropped += len(frames) - 1
             frames = frames[-1:]
         for frame in frames:
+            self.pairer.lens_problem = self._color_lens.problem(frame.calibration)
             self._deliver(frame)
         now = time.monotonic()
         self._load += 0.3 * ((now - began) / (now - self._idle_since) - self._load)
@@ -122,13 +136,12 @@ class Camera:
             for name in listed
         ]
 
-    def _image_topics(self, names: str, transport: str) -> list[tuple[str, str]]:
-        order = -1 if self.configuration.node.prefer_compressed else 1
-        return [
-            each
-            for topic in self._resolved(names)
-            for each in [(topic, IMAGE), (f"{topic}/{transport}", COMPRESSED)][::order]
-        ]
+    def _image_topics(self, names: str, transports: tuple[str, ...]) -> list[tuple[str, str]]:
+        topics = []
+        for topic in self._resolved(names):
+            raw, compressed = [(topic, IMAGE)], [(f"{topic}/{each}", COMPRESSED) for each in transports]
+            topics += compressed + raw if self.configuration.node.prefer_compressed else raw + compressed
+        return topics
 
     def _explain_silence(self) -> str:
         topic = self._depth.topic
@@ -147,4 +160,12 @@ class Camera:
             if depths
             else f"these image topics exist: {', '.join(images) or 'none'}"
         )
+        for name, kinds in self._node.get_topic_names_and_types():
+            if set(VIDEO_TYPES) & set(kinds) and not depths:
+                return f"no publisher on {topic}; {others}. There is {name}, but {NO_VIDEO}"
         return f"no publisher on {topic}; {others}. Set depth_topic, or remap depth/image"
+
+
+def _info_beside(topic: str) -> str:
+    base, _, last = topic.rpartition("/")
+    return f"{base.rpartition('/')[0] if last in DEPTH_TRANSPORTS else base}/camera_info"

@@ -120,7 +120,9 @@ def _find_images(folder: Path, entries: Entries, use_color: bool) -> tuple[Timed
 def _labels(depths: list[Path], files: list[Path]) -> file_names.Partners:
     labels = file_names.partners(depths, files)
     if unused := sorted(set(files) - set(labels.values())):
-        _log.warning(f"some label files are not used ({len(unused)}), first {unused[0]}: each must match one depth file")
+        _log.warning(
+            f"some label files are not used ({len(unused)}), first {unused[0]}: each must match one depth file"
+        )
     return labels
 
 
