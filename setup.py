@@ -16,13 +16,23 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        *((f"share/{NAME}/{folder}", glob(f"{folder}/*.*")) for folder in ("launch", "config", "config/cameras")),
+        *(
+            (f"share/{NAME}/{folder}", glob(f"{folder}/*.*"))
+            for folder in ("launch", "config", "config/cameras", "config/recipes")
+        ),
     ],
     python_requires=">=3.10",
     install_requires=["numba>=0.55", "numpy>=1.21", "opencv-python-headless>=4.5.4", "pillow", "pyyaml", "tqdm"],
     extras_require={
         "bags": ["rosbags>=0.11.9"],
-        "ros": ["ros-rclpy", "ros-rmw-fastrtps-cpp", "ros-sensor-msgs", "ros-std-srvs", "ros-diagnostic-msgs"],
+        "ros": [
+            "ros-rclpy",
+            "ros-rmw-fastrtps-cpp",
+            "ros-sensor-msgs",
+            "ros-std-srvs",
+            "ros-diagnostic-msgs",
+            "ros-visualization-msgs",
+        ],
         "test": ["pytest", "hypothesis", "psutil"],
     },
     entry_points={

@@ -82,5 +82,11 @@
     # The same, for the calibration. camera_info beside the depth topic comes last.
     # camera_info_topic: "depth/camera_info"
 
+    # The longest that a live depth frame waits for its ignore/mask. (0 to 1 s)
+    ignore_wait: 0.1
+
+    # Thins the points to one in each cube of this size. 0 keeps all. (0 to 1 m)
+    voxel_size: 0.0
+
     # Take compressed images even where raw ones are offered.
     prefer_compressed: false

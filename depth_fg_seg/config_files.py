@@ -1,5 +1,6 @@
 """Finding the package's config folder, and reading the node's parameter files without ROS."""
 
+import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -7,11 +8,12 @@ from typing import Any
 
 import yaml
 
-from depth_fg_seg.parameters import DECLARATIONS, refuse_unknown
+from depth_fg_seg.parameters import DECLARATIONS, refuse_unknown, zone_of
 
 NODE_NAME = "depth_fg_seg"
 _SECTION = "ros__parameters"
 _LARGEST_FILE = 1 << 20  # bytes
+_ZONE_TYPES: dict[str, type] = {"radius": float, "min_height": float, "max_height": float, "enabled": bool}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -30,8 +32,15 @@ def belongs_to_ros(name: str) -> bool:
 
 def from_text(name: str, text: Any) -> Any:
     """A setting's value as a user typed it. What is not of its type stays as it is, for the check to refuse."""
-    refuse_unknown([name], DECLARATIONS)
-    kind = type(DECLARATIONS[name].default)
+    if name == "zones":
+        return re.findall(r"[^][\s,'\"]+", text) if isinstance(text, str) else text
+    if zone_of(name):
+        kind = _ZONE_TYPES.get(name.partition(".")[2], str)
+        if name.endswith(".points") and isinstance(text, list):
+            return str(text).replace("'", "")
+    else:
+        refuse_unknown([name], DECLARATIONS)
+        kind = type(DECLARATIONS[name].default)
     if kind is str or not isinstance(text, str):
         return text
     try:
@@ -59,9 +68,8 @@ def read_parameters(path: Path) -> dict[str, Any]:
         tree = yaml.load(content, yaml.BaseLoader) or {}  # all text: PyYAML would not take 1e-3 for a number
         if not isinstance(tree, dict):
             raise ValueError("expected lines such as 'threshold: 0.5'")
-        values = (
-            _our_values(dict(_sections(tree, ""))) if any(isinstance(each, dict) for each in tree.values()) else tree
-        )
+        has_sections = "zones" not in tree and any(isinstance(each, dict) for each in tree.values())
+        values = _our_values(dict(_sections(tree, ""))) if has_sections else _dotted(tree)
         return {name: from_text(name, text) for name, text in values.items() if not belongs_to_ros(name)}
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ValueError(f"{path}: {' '.join(str(error).split())}".replace(' in "<byte string>"', "")) from None
@@ -85,4 +93,13 @@ def _our_values(sections: dict[str, Any]) -> dict[str, Any]:
     chosen = [values for node, values in sections.items() if node in ours or node not in named]
     if not all(isinstance(values, dict) for values in chosen):
         raise ValueError(f"expected lines such as 'threshold: 0.5' under {_SECTION}")
-    return {name: text for values in chosen for name, text in values.items()}
+    return {name: text for values in chosen for name, text in _dotted(values).items()}
+
+
+def _dotted(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The block of a zone gives NAME.points and so on, as in ROS."""
+    flat = {}
+    for name, value in values.items():
+        is_block = isinstance(value, dict) and name not in DECLARATIONS
+        flat |= {f"{name}.{key}": text for key, text in value.items()} if is_block else {name: value}
+    return flat

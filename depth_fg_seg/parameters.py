@@ -61,6 +61,11 @@ def _checked_zones(zones: Any) -> "tuple[Zone, ...]":
     return checked_zones(zones)
 
 
+def zone_of(name: str) -> str:
+    """NAME, of a parameter such as NAME.points; else empty."""
+    return name.partition(".")[0] if "." in name else ""
+
+
 def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
     """Raise a ValueError that names the nearest known setting."""
     known = list(known)
@@ -160,6 +165,8 @@ class NodeSettings(Declared):
         "The same, for the calibration. camera_info beside the depth topic comes last.",
         at_start=True,
     )
+    ignore_wait: float = setting(0.1, "The longest that a live depth frame waits for its ignore/mask.", "s", (0, 1))
+    voxel_size: float = setting(0.0, "Thins the points to one in each cube of this size. 0 keeps all.", "m", (0, 1))
     prefer_compressed: bool = setting(False, "Take compressed images even where raw ones are offered.")
 
 
@@ -172,7 +179,13 @@ class Configuration:
     node: NodeSettings = field(default_factory=NodeSettings)
 
     def changed(self, changes: Mapping[str, Any]) -> "Configuration":
-        refuse_unknown(changes, DECLARATIONS)
+        """`zones` and all of their `NAME.*` values come together."""
+        names: list[str] = []
+        if "zones" in changes or any("." in name for name in changes):
+            from depth_fg_seg.objects import zone_names, zones_from_parameters
+
+            names, changes = zone_names(changes), {**changes, "zones": zones_from_parameters(changes)}
+        refuse_unknown((name for name in changes if zone_of(name) not in names), DECLARATIONS)
         return Configuration(
             *(
                 group.changed({name: changes[name] for name in group.names() if name in changes})

@@ -148,10 +148,10 @@ def test_every_way_to_write_a_polygon_gives_one_zone(points):
     assert checked_zones({"cell": points}) == (replace(CELL, frame_id=""),)
 
 
-def test_zones_go_to_parameters_and_back():
+def test_circles_and_zones_that_are_off():
     (circle,) = zones = checked_zones({"near": {"radius": 2, "max_height": 1}, "off": {"radius": 1, "enabled": False}})
     assert np.hypot(*np.transpose(circle.points)) == pytest.approx(2)
-    assert zones_from_parameters({"zones": ["near"], **circle.parameters()}) == zones
+    assert zones_from_parameters({"zones": ["near"], "near.radius": 2, "near.max_height": 1}) == zones
     assert zones_from_parameters({"zones": [""]}) == zones_from_parameters({}) == ()
 
 

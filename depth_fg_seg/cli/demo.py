@@ -11,12 +11,17 @@ from PIL import Image
 from depth_fg_seg.cli import common
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.evaluation.metrics import Counts
+from depth_fg_seg.objects import ObjectStage, Zone
+from depth_fg_seg.outputs.drawing import Annotations
 from depth_fg_seg.outputs.pictures import side_by_side
 from depth_fg_seg.outputs.writer import refuse_existing
+from depth_fg_seg.parameters import Settings
 from depth_fg_seg.ros.demo import through_node
 from depth_fg_seg.simulation import film
+from depth_fg_seg.sources.shot import Shot
 
 PANEL = 240, 180
+ZONE = Zone("bay", [[2.8, 0.1], [3.5, 0.1], [3.5, 1.0], [2.8, 1.0]], max_height=1.8)
 COLORS = 255
 UNSEEN = 12  # grey levels; a pixel that changes less keeps its value, which makes the file ten times smaller
 
@@ -31,15 +36,38 @@ def main(arguments: Namespace) -> int:
     print("Starting the node. The first time, it compiles for about half a minute.", flush=True)
 
     recording, counts, pictures = film.demo_film(), Counts(), []
+    stage = ObjectStage()
     with common.progress(through_node(recording), recording.length) as results:
         for shot, probability, mask in results:
             assert shot.labels is not None
             counts.add(mask, shot.labels)
-            pictures.append(side_by_side(shot, probability, mask, PANEL, with_color=True)[..., ::-1])
+            pictures.append(
+                side_by_side(
+                    shot, probability, mask, PANEL, with_color=True, annotations=_annotations(stage, shot, mask)
+                )[..., ::-1]
+            )
     out.parent.mkdir(parents=True, exist_ok=True)
     _write_gif(out, pictures)
     print(f"Wrote {out}: {len(pictures)} frames through the node, with an F-measure of {counts.measures()['F']:.3f}.")
     return 0
+
+
+def _annotations(stage: ObjectStage, shot: Shot, mask: Plane) -> Annotations:
+    """From the node's mask, so that the demo needs no vision_msgs."""
+    assert shot.camera
+    found = stage.step(
+        shot.depth,
+        mask,
+        lambda: np.zeros_like(mask),
+        shot.camera,
+        np.eye(4),
+        z_up=False,
+        seconds=1 / film.FPS,
+        tracking=True,
+        min_object_size=Settings.min_object_size,
+        zones=(ZONE,),
+    )
+    return Annotations(shot.camera, np.eye(4), found.objects, found.zones.values())
 
 
 def _write_gif(path: Path, pictures: list[Plane]) -> None:

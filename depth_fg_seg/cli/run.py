@@ -17,7 +17,10 @@ from depth_fg_seg.parameters import Configuration
 from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources.readers import open_recording
+from depth_fg_seg.sources.robot_poses import RobotPoses
 from depth_fg_seg.sources.saved_model import load_at_start, size_problem
+from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.zone_frames import ZoneFrames
 
 _log = logging.getLogger("depth_fg_seg")
 
@@ -30,18 +33,25 @@ def main(arguments: Namespace) -> int:
     recording = open_recording(arguments.input, common.read_options(arguments, settings))
     _check_outputs(arguments)
     extras = frozenset(arguments.extras or ())
-    writer = open_writer(
-        arguments.out, WriteOptions(extras, recording.has_color, arguments.overwrite, settings.pairing.odom_frame)
-    )
+    zones, odom_frame = settings.segmenter.zones, settings.pairing.odom_frame
+    if zones and not recording.has_calibration:
+        raise ValueError("zones need the camera's intrinsics; pass --intrinsics or --camera-info")
+    writer = open_writer(arguments.out, WriteOptions(extras, recording.has_color, arguments.overwrite, odom_frame))
 
     tally: Counter[str] = Counter()
+    robot, placed, causes = RobotPoses(), set[str](), dict[str, str]()
     with common.noting_interrupts() as interrupts:
         with closing(writer), common.progress(recording, recording.length) as shots:
             for shot in shots:
                 if not tally and (problem := size_problem(segmenter.shape, shot.depth.shape)):
                     raise ValueError(problem)
+                if zones:
+                    _locate_zones(shot, settings, robot)
                 result = shot.segment(segmenter)
-                writer.add(Segmented(shot, result, segmenter, result.state is State.TRACKING))
+                valid = result.state is State.TRACKING
+                writer.add(frame := Segmented(shot, result, segmenter, valid, odom_frame, settings.node.voxel_size))
+                placed.update(zone.name for zone in frame.zones if zone.pose is not None)
+                causes.update((zone.name, zone.cause) for zone in frame.zones if valid)
                 tally.update(
                     frames=1,
                     colour=int(shot.color is not None),
@@ -60,7 +70,17 @@ def main(arguments: Namespace) -> int:
     poses = f"{tally['pose']} with a pose ({tally['distrusted']} distrusted), " if recording.has_poses else ""
     found = f"{tally['colour']} with colour, {poses}{tally['foreground']} with foreground"
     print(f"{done}, {found}, in {time.monotonic() - began:.1f} s, to {arguments.out}")
+    if lost := [f"zone {name!r} was never found: {cause}" for name, cause in causes.items() if name not in placed]:
+        raise ValueError("; ".join(lost))
     return INTERRUPTED if interrupts else 0
+
+
+def _locate_zones(shot: Shot, settings: Configuration, robot: RobotPoses) -> None:
+    odom_frame = settings.pairing.odom_frame
+    for message in shot.tf_messages(odom_frame):
+        robot.add(message)
+    why_no_pose = "the input gives none" if shot.pose is None else ""
+    shot.zone_frames = ZoneFrames.look_up(settings.segmenter.zones, robot, odom_frame, shot.stamp, why_no_pose)
 
 
 def _segmenter(arguments: Namespace, settings: Configuration) -> Segmenter:

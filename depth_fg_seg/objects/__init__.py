@@ -2,7 +2,7 @@
 
 from depth_fg_seg.objects.findings import Findings, TrackedObject, ZoneState, ZoneStatus
 from depth_fg_seg.objects.stage import ObjectStage, warm_up
-from depth_fg_seg.objects.zones import Zone, checked_zones, zones_from_parameters
+from depth_fg_seg.objects.zones import Zone, checked_zones, zone_names, zones_from_parameters
 
 __all__ = [
     "Findings",
@@ -13,5 +13,6 @@ __all__ = [
     "ZoneStatus",
     "checked_zones",
     "warm_up",
+    "zone_names",
     "zones_from_parameters",
 ]

@@ -55,11 +55,6 @@ class Zone:
             raise ValueError(f"zone {self.name!r}: {error}") from None
         vars(self).update(points=points, min_height=low, max_height=high, frame_id=frame_id)
 
-    def parameters(self) -> dict[str, Any]:
-        """As ROS parameters, which `zones_from_parameters` reads."""
-        values = {**vars(self), "points": str([list(point) for point in self.points])}
-        return {f"{self.name}.{key}": value for key, value in values.items() if key != "name"}
-
 
 def checked_zones(zones: object) -> tuple[Zone, ...]:
     """From a list of `Zone`, or from a mapping of each name to its points or to a mapping of its settings."""
@@ -78,15 +73,25 @@ def checked_zones(zones: object) -> tuple[Zone, ...]:
 
 def zones_from_parameters(values: Mapping[str, Any]) -> tuple[Zone, ...]:
     """`zones` lists the names, and each has `NAME.points` and so on. Other parameters are passed over."""
-    names = values.get("zones") or []
-    names = [name for name in ([names] if isinstance(names, str) else names) if name != ""]  # ROS has no empty list
+    names = zone_names(values)
     _refuse_twins(names[: MOST_ZONES + 1])
     settings: dict[str, dict[str, Any]] = {name: {} for name in names}
     for key, value in values.items():
         name, dot, setting = key.partition(".")
         if dot and name in settings:
             settings[name][setting] = value
+        elif setting in (_KEYS if names else ("points", "radius")):  # anything else may be for another node
+            raise ValueError(f"{key} is set, but {name!r} is not in zones, which lists {', '.join(names) or 'nothing'}")
     return checked_zones(settings)
+
+
+def zone_names(values: Mapping[str, Any]) -> list[str]:
+    """Those that the parameter `zones` lists, enabled or not."""
+    given = values.get("zones") or []
+    names = [given] if isinstance(given, str) else given
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f'zones must list names, such as ["cell"], not {given!r:.80}')
+    return [name for name in names if name]  # ROS has no empty list
 
 
 def _refuse_twins(names: list[str]) -> None:
@@ -120,7 +125,8 @@ def _zone(name: str, settings: Any) -> Zone | None:
             values["points"] = radius * np.column_stack([np.cos(angles), np.sin(angles)])
     except ValueError as error:
         raise ValueError(f"zone {name!r}: {error}") from None
-    return Zone(name, **values) if enabled else None
+    zone = Zone(name, **values)
+    return zone if enabled else None
 
 
 def _metres(value: Any, name: str) -> float:

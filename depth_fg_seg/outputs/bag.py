@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from depth_fg_seg.outputs.topics import BOOL, OUTPUTS, VALID_TOPIC, Messages, Segmented
+from depth_fg_seg.objects import ZoneState
+from depth_fg_seg.outputs.topics import BOOL, CLEAR_TOPIC, COUNT, COUNT_TOPIC, OUTPUTS, VALID_TOPIC, Messages, Segmented
 from depth_fg_seg.outputs.writer import Draft, WriteOptions, Writer, refuse_existing
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC
 
@@ -16,11 +17,12 @@ _log = logging.getLogger("depth_fg_seg")
 class BagWriter(Writer):
     def __init__(self, path: Path, options: WriteOptions) -> None:
         try:
-            from rosbags.typesys import Stores, get_typestore
-        except ModuleNotFoundError as error:
-            raise ValueError(f"writing a bag needs {error.name}: pip install rosbags") from None
+            from depth_fg_seg.outputs.bag_types import BagTypes
+        except ModuleNotFoundError:
+            raise ValueError("writing a bag needs rosbags: pip install rosbags") from None
         refuse_existing(path, options.overwrite)
-        self._path, self._types = path, get_typestore(Stores.ROS2_HUMBLE)
+        types = BagTypes()
+        self._path, self._types, self._build = path, types.store, types.build
         self._odom_frame = options.odom_frame
         # The two largest are written only on request.
         unasked = {"overlay": "foreground/overlay", "background": "background/depth"}
@@ -43,6 +45,10 @@ class BagWriter(Writer):
         for message in frame.shot.tf_messages(self._odom_frame):
             self._write(STATIC_TOPIC if message.static else TF_TOPIC, TF, new.tf(message))
         self._write(VALID_TOPIC, BOOL, self._build(BOOL, data=frame.valid))
+        for zone in frame.zones:
+            self._write(CLEAR_TOPIC.format(zone.name), BOOL, self._build(BOOL, data=zone.state is ZoneState.CLEAR))
+            if frame.valid:
+                self._write(COUNT_TOPIC.format(zone.name), COUNT, self._build(COUNT, data=zone.count))
         for topic, output in list(self._outputs.items()):
             try:
                 self._write(topic, output.kind, output.make(new, frame))
@@ -63,23 +69,20 @@ class BagWriter(Writer):
         self._bag = rosbag2.Writer(self._draft.folder / "bag", version=8, storage_plugin=storage)
         self._bag.open()
 
-    def _build(self, kind: str, **fields: Any) -> Any:
-        return self._types.types[kind](**fields)
-
     def _write(self, topic: str, kind: str, message: Any) -> None:
         if message is not None:
             if topic not in self._connections:
                 self._connections[topic] = self._bag.add_connection(
-                    f"/{topic.lstrip('/')}", kind, typestore=self._types, offered_qos_profiles=[_offered(topic)]
+                    f"/{topic.lstrip('/')}", kind, typestore=self._types, offered_qos_profiles=[_offered(topic, kind)]
                 )
             self._bag.write(self._connections[topic], self._time, self._types.serialize_cdr(message, kind))
 
 
-def _offered(topic: str) -> Any:
+def _offered(topic: str, kind: str) -> Any:
     """The QoS with which a player is to publish."""
     from rosbags import interfaces as qos
 
-    latched, unlimited = topic in (VALID_TOPIC, STATIC_TOPIC), qos.QosTime(0, 0)
+    latched, unlimited = kind == BOOL or topic == STATIC_TOPIC, qos.QosTime(0, 0)
     return qos.Qos(
         history=qos.QosHistory.KEEP_LAST,
         depth=1 if latched else _QUEUE,

@@ -1,8 +1,8 @@
-"""Results as folders of PNG files, with a table of each frame's stamp and state."""
+"""Results as folders of PNG files, with tables of the frames, the tracks and the zones."""
 
 import csv
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TextIO
@@ -11,12 +11,17 @@ import cv2
 
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.inputs import millimetres
+from depth_fg_seg.objects import TrackedObject
 from depth_fg_seg.outputs import pictures
 from depth_fg_seg.outputs.topics import Segmented
 from depth_fg_seg.outputs.writer import WriteOptions, Writer, spreadsheet_text
-from depth_fg_seg.sources.shot import SECOND
+from depth_fg_seg.sources.shot import SECOND, Shot
 
-TABLE = "frames.csv"
+TABLES = {  # the columns after the frame's file and stamp
+    "frames.csv": ("state", "foreground_pixels"),
+    "tracks.csv": ("id", "x", "y", "z", "vx", "vy", "vz", "length", "width", "height", "qx", "qy", "qz", "qw"),
+    "zones.csv": ("zone", "state", "count", "cause"),
+}
 _MOST_PENDING = 8  # files
 
 
@@ -25,7 +30,7 @@ PICTURES: dict[str, Callable[[Segmented], Plane | None]] = {
     "probability": lambda frame: cv2.convertScaleAbs(frame.result.probability, alpha=255),
     "unknown": lambda frame: frame.result.unknown,
     "foreground_depth": lambda frame: millimetres(frame.foreground_depth()),
-    "overlay": lambda frame: pictures.overlay(frame.shot, frame.result),
+    "overlay": pictures.overlay,
     "background": lambda frame: frame.segmenter.background(),
 }
 
@@ -39,37 +44,51 @@ class FolderWriter(Writer):
         if path.exists() and not path.is_dir():
             raise ValueError(f"{path} is a file; give a folder, or a name that ends in .mcap, .db3, .mp4 or .avi")
         self._path, self._names = path, ["mask", *sorted(options.extras)]
-        self._old = [file for name in self._names for file in (path / name).glob("*.png")] + list(path.glob(TABLE))
+        self._old = [file for name in self._names for file in (path / name).glob("*.png")]
+        self._old += [file for name in TABLES for file in path.glob(name)]
         if self._old and not options.overwrite:
             raise ValueError(f"{path} holds results already ({self._old[0]} exists); pass --overwrite to replace them")
         self._pool = ThreadPoolExecutor(1, "encode")
         self._pending: deque[Future[None]] = deque()
-        self._table: TextIO | None = None
+        self._tables: dict[str, TextIO] = {}
 
     def add(self, frame: Segmented) -> None:
-        self._table = self._table or self._start()
+        if not self._tables:
+            self._start()
         shot = frame.shot
         for name in self._names:
             if (pixels := PICTURES[name](frame)) is not None:
                 self._pending.append(self._pool.submit(write_png, self._path / name / f"{shot.name}.png", pixels))
-        stamp = f"{shot.stamp // SECOND}.{shot.stamp % SECOND:09}"
-        row = spreadsheet_text(f"{shot.name}.png"), stamp, frame.result.state.value, cv2.countNonZero(frame.result.mask)
-        csv.writer(self._table).writerow(row)
+        self._write_rows("frames.csv", shot, [(frame.result.state, cv2.countNonZero(frame.result.mask))])
+        if shot.camera:
+            self._write_rows("tracks.csv", shot, map(_track_row, frame.objects))
+        if frame.zones:
+            self._write_rows(
+                "zones.csv", shot, [(each.name, each.state, each.count, each.cause) for each in frame.zones]
+            )
         while len(self._pending) > _MOST_PENDING:
             self._pending.popleft().result()
 
     def close(self) -> None:
         self._pool.shutdown()
-        if self._table:
-            self._table.close()
+        for table in self._tables.values():
+            table.close()
         for write in self._pending:
             write.result()
 
-    def _start(self) -> TextIO:
+    def _start(self) -> None:
         for file in self._old:
             file.unlink()
         for name in self._names:
             (self._path / name).mkdir(parents=True, exist_ok=True)
-        table = (self._path / TABLE).open("w", encoding="utf-8", errors="replace", newline="")
-        csv.writer(table).writerow(("file", "stamp", "state", "foreground_pixels"))
-        return table
+
+    def _write_rows(self, name: str, shot: Shot, rows: Iterable[tuple[object, ...]]) -> None:
+        if name not in self._tables:
+            self._tables[name] = (self._path / name).open("w", encoding="utf-8", errors="replace", newline="")
+            csv.writer(self._tables[name]).writerow(("file", "stamp", *TABLES[name]))
+        file, stamp = spreadsheet_text(f"{shot.name}.png"), f"{shot.stamp // SECOND}.{shot.stamp % SECOND:09}"
+        csv.writer(self._tables[name]).writerows((file, stamp, *map(str, row)) for row in rows)
+
+
+def _track_row(each: TrackedObject) -> tuple[object, ...]:
+    return each.id, *(f"{value:.4f}" for value in (*each.position, *each.velocity, *each.size, *each.orientation))

@@ -5,7 +5,9 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.inputs import has_reading, millimetres
-from depth_fg_seg.result import Result, State
+from depth_fg_seg.outputs.drawing import Annotations
+from depth_fg_seg.outputs.segmented import Segmented
+from depth_fg_seg.result import State
 from depth_fg_seg.sources.shot import Shot
 
 _HALF_BRIGHT = 3.0  # metres; a fixed curve, so that the picture does not pulse
@@ -26,22 +28,32 @@ def captioned(picture: Plane, text: str) -> Plane:
     return picture
 
 
-def overlay(shot: Shot, result: Result) -> Plane:
-    """The foreground in red over the camera's picture, and the state if it is not tracking."""
+def overlay(frame: Segmented) -> Plane:
+    """The foreground in red over the camera's picture, with boxes and zones, and the state if it is not tracking."""
+    shot, result = frame.shot, frame.result
     picture = depth_picture(shot.depth) if shot.color is None else cv2.resize(shot.color, shot.depth.shape[::-1])
     cv2.add(cv2.convertScaleAbs(picture, alpha=0.4), (0.0, 0.0, 153.0, 0.0), picture, result.mask)
+    if annotations := frame.annotations():
+        annotations.draw(picture)
     return picture if result.state is State.TRACKING else captioned(picture, result.state.value)
 
 
 def side_by_side(
-    shot: Shot, probability: Plane, mask: Plane, size: tuple[int, int], with_color: bool, note: str = ""
+    shot: Shot,
+    probability: Plane,
+    mask: Plane,
+    size: tuple[int, int],
+    with_color: bool,
+    note: str = "",
+    annotations: Annotations | None = None,
 ) -> Plane:
-    """Colour if asked for, depth, probability and mask, each of this width and height."""
+    """Colour if asked for, depth, probability and mask, each of this width and height. The first is annotated."""
     panels = {"colour": np.zeros((1, 1, 3), np.uint8) if shot.color is None else shot.color} if with_color else {}
     shades = depth_picture(shot.depth)
     panels["depth"] = cv2.applyColorMap(shades, cv2.COLORMAP_TURBO) * (shades > 0)
     panels["probability"] = cv2.applyColorMap(cv2.convertScaleAbs(probability, alpha=255), cv2.COLORMAP_VIRIDIS)
     panels[f"mask {note}".strip()] = cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)
-    return np.hstack(
-        [captioned(cv2.resize(panel, size, interpolation=cv2.INTER_AREA), name) for name, panel in panels.items()]
-    )
+    scaled = [cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels.values()]
+    if annotations:
+        annotations.draw(scaled[0])
+    return np.hstack(list(map(captioned, scaled, panels)))

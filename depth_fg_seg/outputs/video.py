@@ -33,7 +33,9 @@ class VideoWriter(Writer):
             self._size = max(round(width * shrink / 2), 8) * 2, max(round(height * shrink / 2), 8) * 2
         result = frame.result
         note = "" if result.state is State.TRACKING else f"({result.state.value})"
-        picture = pictures.side_by_side(frame.shot, result.probability, result.mask, self._size, self._with_color, note)
+        picture = pictures.side_by_side(
+            frame.shot, result.probability, result.mask, self._size, self._with_color, note, frame.annotations()
+        )
         self._held.append((frame.shot.seconds, picture))
         if self._video or len(self._held) >= _FRAMES_FOR_RATE:
             self._flush()

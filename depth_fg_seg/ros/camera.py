@@ -46,7 +46,8 @@ class Camera:
         self._depth = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(message, None))
         self._color = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(None, message))
         live = not configuration.node.replay
-        self._geometry = Geometry(node, configuration.pairing, live, lambda: self._receive(None, None))
+        self._geometry = Geometry(node, configuration, live, lambda: self._receive(None, None))
+        self.ignore = self._geometry.ignore
         self._color_lens = ColorLens(node)
         self._alarm = node.create_timer(
             1.0, lambda: self._receive(None, None), clock=Clock(clock_type=ClockType.STEADY_TIME)
@@ -79,7 +80,7 @@ class Camera:
         self._color.follow(self._image_topics(settings.color_topic, COLOR_TRANSPORTS) if wants_color else [])
         self.pairer.expects_color = self._color.has_publisher or self._awaits_discovery(wants_color)
         infos = [*self._resolved(settings.camera_info_topic), _info_beside(self._depth.topic)]
-        self._geometry.settings = self.pairer.settings
+        self._geometry.configuration = self.configuration
         self._geometry.look_around(infos, self._depth.topic)
         self._color_lens.look_around(_info_beside(self._color.topic) if self._color.topic else "", infos)
         self._geometry.tidy()

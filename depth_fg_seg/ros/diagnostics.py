@@ -9,8 +9,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from depth_fg_seg.inputs import has_reading
-from depth_fg_seg.result import PoseHint, Result, State
+from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.ros.camera import Camera
+from depth_fg_seg.ros.ignore import IGNORE_TOPIC
 from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.subscription import silence_events
 from depth_fg_seg.ros.validity import Validity
@@ -44,13 +46,19 @@ class Diagnostics:
         self.last_shot: Shot | None = None
         self._state, self._cause = State.LEARNING, ""
         self._hint, self._why_no_pose = PoseHint.NONE, _NO_FRAME
+        self._lost_zones = ""
 
-    def note_frame(self, shot: Shot, result: Result, why_no_pose: str, latency: float) -> None:
+    def note_frame(self, frame: Segmented, why_no_pose: str, latency: float) -> None:
+        shot, result = frame.shot, frame.result
         is_news = result.state is not self._state or self.last_shot is None
         self.last_shot, self._state, self._cause, self._frame_problem = shot, result.state, result.cause, ""
         self._hint, self._why_no_pose = result.pose_hint, why_no_pose
         self._frames_with_pose += shot.pose is not None
         self._window.latencies.append(latency)
+        lost = (f"zone {zone.name!r}: {zone.cause}" for zone in frame.zones if zone.pose is None and frame.valid)
+        self._lost_zones = "; ".join(lost)
+        if self._lost_zones:
+            _log.error(self._lost_zones)
         if is_news:
             _log.info(f"the state is {self._state_with_cause()}")
 
@@ -80,6 +88,7 @@ class Diagnostics:
                 if self.last_shot
                 else "nan",
                 "color": camera.color_status,
+                "ignore_mask": camera.ignore.status,
                 "intrinsics": self._intrinsics(),
                 "poses": self._poses(),
                 "frames_with_pose": self._frames_with_pose,
@@ -105,7 +114,13 @@ class Diagnostics:
                 DiagnosticStatus.ERROR,
                 camera.silence or self._frame_problem or f"no new depth on {camera.depth_topic}",
             )
-        warnings = self._model.warning, f"poses are {self._poses()}" if self._hint is PoseHint.DISTRUSTED else ""
+        if self._lost_zones:
+            return DiagnosticStatus.ERROR, self._lost_zones
+        warnings = (
+            self._model.warning,
+            f"poses are {self._poses()}" if self._hint is PoseHint.DISTRUSTED else "",
+            camera.ignore.problem and f"{IGNORE_TOPIC} is {camera.ignore.status}",
+        )
         levels = {
             State.TRACKING: DiagnosticStatus.WARN if any(warnings) else DiagnosticStatus.OK,
             State.BLIND: DiagnosticStatus.ERROR,

@@ -1,19 +1,20 @@
-"""The node's calibration and poses: camera_info, /tf and /tf_static, read only when a frame needs them."""
+"""What goes with a frame: camera_info, /tf, /tf_static and ignore/mask, read only when a frame needs them."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rclpy.node import Node
 
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.geometry.transforms import SECOND, NotConnectedError, NoTransformError, NotYetError
-from depth_fg_seg.outputs.topics import INFO
-from depth_fg_seg.parameters import PairingSettings
+from depth_fg_seg.outputs.topics import IMAGE, INFO
+from depth_fg_seg.parameters import Configuration, PairingSettings
 from depth_fg_seg.ros.context import has_tf
+from depth_fg_seg.ros.ignore import IGNORE_TOPIC, IgnoreMasks
 from depth_fg_seg.ros.subscription import Asleep, Follower
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.messages import stamp_of
@@ -21,6 +22,7 @@ from depth_fg_seg.sources.pairing import LONGEST_LAG, MOST_HELD, PATIENCE, Pair
 from depth_fg_seg.sources.robot_poses import RobotPoses
 from depth_fg_seg.sources.shot import Capture
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC, TfMessage, read_transforms
+from depth_fg_seg.sources.zone_frames import ZoneFrames
 
 TF_QUEUE, STATIC_QUEUE = 250, 100  # messages that may wait in DDS; a longer queue costs CPU while it is full
 MOST_TAKEN = 5000  # messages at once, so that a flood cannot hold up the frames
@@ -33,13 +35,15 @@ class Located:
     calibration: Calibration | None = None
     pose: Plane | None = None
     why_no_pose: str = ""
+    zone_frames: ZoneFrames = field(default_factory=ZoneFrames)
+    ignore: Capture | None = None
 
 
 class Geometry:
     """Every pair comes out once, in order. While one waits, each message calls `wake`."""
 
-    def __init__(self, node: Node, settings: PairingSettings, live: bool, wake: Callable[[], None]) -> None:
-        self.settings = settings
+    def __init__(self, node: Node, configuration: Configuration, live: bool, wake: Callable[[], None]) -> None:
+        self.configuration, self.ignore = configuration, IgnoreMasks(live)
         self.deadline = math.inf  # when the oldest pair stops waiting
         self._node, self._live, self._wake = node, live, wake
         self._calibrations, self._poses = Calibrations(1) if live else Calibrations(), RobotPoses(not live)
@@ -50,10 +54,16 @@ class Geometry:
         self._static = Follower(
             node, (TF,), STATIC_QUEUE, self._waking(self._add_static), self._group, raw=True, latched=True
         )
+        queue = MOST_HELD[True] if live else None
+        self._masks = Follower(node, (IMAGE,), queue, self._waking(self.ignore.add), self._group)
         self._info_topics: Sequence[str] = ()
         self._depth_topic = self._lens = ""
         self._started = self._info_given_up = False
         self._given_up_at: float | None = None  # where the poses ended when a replay last stopped waiting
+
+    @property
+    def settings(self) -> PairingSettings:
+        return self.configuration.pairing
 
     def look_around(self, info_topics: Sequence[str], depth_topic: str) -> None:
         lens = lens_of(depth_topic, self.settings.depth_lens)
@@ -61,6 +71,7 @@ class Geometry:
             self._info.close()  # so that a latched one comes again
         self._info_topics, self._depth_topic, self._lens = info_topics, depth_topic, lens
         self._info.follow([(topic, INFO) for topic in info_topics])
+        self._masks.follow([(self._node.resolve_topic_name(IGNORE_TOPIC), IMAGE)])
         for follower, topic in (self._tf, TF_TOPIC), (self._static, STATIC_TOPIC):
             follower.follow([(self._node.resolve_topic_name(topic), TF)] if self._uses_tf else [])
 
@@ -86,7 +97,7 @@ class Geometry:
         return ready
 
     def close(self) -> None:
-        for follower in self._info, self._tf, self._static:
+        for follower in self._info, self._tf, self._static, self._masks:
             follower.close()
 
     @property
@@ -99,11 +110,18 @@ class Geometry:
         if frame.calibration is None and self._info.has_publisher and not self._info_given_up:
             patience = INFO_WAIT if self._live else PATIENCE
         failure = self._find_pose(frame)
-        if failure:
+        zones, odom_frame = self.configuration.segmenter.zones, self.settings.odom_frame
+        frame.zone_frames = ZoneFrames.look_up(zones, self._poses, odom_frame, depth.stamp, frame.why_no_pose)
+        if failure := failure or frame.zone_frames.late:
             patience = max(patience, self._patience_for(failure, depth))
+        else:
+            self._given_up_at = None
+        if self.ignore.awaits(depth.stamp, self._masks):
+            patience = max(patience, self.configuration.node.ignore_wait if self._live else PATIENCE)
         self.deadline = depth.arrival + patience
         if time.monotonic() < self.deadline and len(self._waiting) <= MOST_HELD[self._live]:
             return False
+        frame.ignore = self.ignore.partner(depth.stamp)
         self._info_given_up |= self._info.has_publisher
         if failure and patience:
             self._given_up_at = _end_of_poses(failure)
@@ -120,7 +138,6 @@ class Geometry:
             known = self._tf.has_publisher or self._static.has_publisher
             frame.why_no_pose = str(error) if known else f"no publisher on {self._tf.topic}"
             return error.with_traceback(None)  # which would hold the images in a cycle
-        self._given_up_at = None
         return None
 
     def _patience_for(self, failure: NoTransformError, depth: Capture) -> float:

@@ -11,8 +11,8 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from depth_fg_seg.config_files import NODE_NAME
+from depth_fg_seg.objects import ZoneState
 from depth_fg_seg.outputs.topics import Segmented
-from depth_fg_seg.parameters import Settings
 from depth_fg_seg.result import State
 from depth_fg_seg.ros import parameters
 from depth_fg_seg.ros.camera import Camera
@@ -46,7 +46,7 @@ class SegmenterNode(LifecycleNode):
             raise
         self._outputs: Publishers | None = None  # from configure to cleanup
         self._camera: Camera | None = None  # while active
-        self._validity = Validity(self)
+        self._validity = Validity(self, parameters.declared_zones(self))
         self._model = ModelGuard(self._segmenter)
         self._diagnostics = Diagnostics(self, self._validity, self._model)
         self._triggers = Services(self)
@@ -87,7 +87,7 @@ class SegmenterNode(LifecycleNode):
         with noting_compilation():
             self._segmenter.warm_up()
             compressed_depth.warm_up()
-        self._outputs = Publishers(self, self._configuration.node.replay)
+        self._outputs = Publishers(self, self._configuration.node.replay, parameters.declared_zones(self))
         if self._configuration.node.model_path:
             self._model.start(self._configuration.node.model_path)
 
@@ -117,6 +117,10 @@ class SegmenterNode(LifecycleNode):
         try:
             shot = self._camera.pairer.decode(frame.pair)
             shot.calibration, shot.pose = frame.calibration, frame.pose
+            shot.zone_frames, shot.ignore = (
+                frame.zone_frames,
+                self._camera.ignore.decode(frame.ignore, shot.depth.shape),
+            )
             result = shot.segment(self._segmenter)
         except (ValueError, MemoryError) as error:
             _log.error(f"a frame is dropped: {error or 'out of memory'}")
@@ -124,9 +128,12 @@ class SegmenterNode(LifecycleNode):
             return
         self._model.note_frame(shot.depth.shape, result.state)
         tracking = result.state is State.TRACKING and not (refused or self._model.error)
-        self._validity.note_frame(tracking, _is_new(shot, self._diagnostics.last_shot))
-        self._outputs.publish(Segmented(shot, result, self._segmenter, self._validity.valid))
-        self._diagnostics.note_frame(shot, result, frame.why_no_pose, time.monotonic() - frame.pair[0].arrival)
+        clear = [name for name, zone in result.zones.items() if zone.state is ZoneState.CLEAR]
+        self._validity.note_frame(tracking, _is_new(shot, self._diagnostics.last_shot), clear)
+        odom_frame, voxel_size = self._configuration.pairing.odom_frame, self._configuration.node.voxel_size
+        segmented = Segmented(shot, result, self._segmenter, self._validity.valid, odom_frame, voxel_size)
+        self._outputs.publish(segmented)
+        self._diagnostics.note_frame(segmented, frame.why_no_pose, time.monotonic() - frame.pair[0].arrival)
 
     def _tick(self) -> None:
         if self._camera:
@@ -141,7 +148,11 @@ class SegmenterNode(LifecycleNode):
 
     def _reconfigure(self, changes: dict[str, Any]) -> None:
         configuration = self._configuration.changed(changes)
-        self._segmenter.configure(**{name: value for name, value in changes.items() if name in Settings.names()})
+        self._segmenter.configure(
+            **{name: value for name, value in vars(configuration.segmenter).items() if name in changes}
+        )
+        if "zones" in changes:
+            self._validity.revoke_zones()
         if self._outputs and configuration.segmenter.method != self._configuration.segmenter.method:
             self._validity.revoke()
             self._model.note_new_method()

@@ -1,10 +1,13 @@
 """The node's outputs. One that nobody subscribes to is not computed."""
 
 import logging
+from collections.abc import Sequence
+from typing import Any
 
 from rclpy.node import Node
+from std_msgs.msg import UInt32
 
-from depth_fg_seg.outputs.topics import IMAGE, OUTPUTS, Messages, Segmented
+from depth_fg_seg.outputs.topics import COUNT_TOPIC, OUTPUTS, Messages, Segmented
 from depth_fg_seg.ros.context import build, message_type
 from depth_fg_seg.ros.subscription import silence_events
 
@@ -14,23 +17,30 @@ _log = logging.getLogger("depth_fg_seg")
 
 
 class Publishers:
-    def __init__(self, node: Node, replay: bool) -> None:
+    def __init__(self, node: Node, replay: bool, zones: Sequence[str]) -> None:
         self._node = node
         # Reliable, which both kinds of subscriber accept. A bounded history never waits for a stalled one.
         queue = REPLAY_QUEUE if replay else LIVE_QUEUE
-        self._publishers = {
-            topic: node.create_publisher(message_type(each.kind), topic, queue) for topic, each in OUTPUTS.items()
-        }
-        for publisher in self._publishers.values():
+        self._publishers: dict[str, Any] = {}
+        for topic, output in OUTPUTS.items():
+            try:
+                self._publishers[topic] = node.create_publisher(message_type(output.kind), topic, queue)
+            except ModuleNotFoundError as error:
+                _log.info(f"{error.name} is not installed, so there is no {topic}")
+        self._counts = {name: node.create_publisher(UInt32, COUNT_TOPIC.format(name), queue) for name in zones}
+        for publisher in *self._publishers.values(), *self._counts.values():
             silence_events(node, publisher)
 
     def publish(self, frame: Segmented) -> None:
+        for zone in frame.zones if frame.valid else ():
+            if self._counts[zone.name].get_subscription_count():
+                self._counts[zone.name].publish(UInt32(data=zone.count))
         new = Messages(build, frame.shot)
         for topic, publisher in self._publishers.items():
             if not publisher.get_subscription_count():
                 continue
             try:
-                if OUTPUTS[topic].kind != IMAGE and frame.shot.calibration is None and frame.valid:
+                if OUTPUTS[topic].needs_calibration and frame.shot.calibration is None and frame.valid:
                     raise ValueError("no camera_info has arrived; set camera_info_topic, or remap depth/camera_info")
                 if (message := OUTPUTS[topic].make(new, frame)) is not None:
                     publisher.publish(message)
@@ -38,5 +48,5 @@ class Publishers:
                 _log.warning(f"nothing goes out on {topic}: {error}")
 
     def close(self) -> None:
-        for publisher in self._publishers.values():
+        for publisher in *self._publishers.values(), *self._counts.values():
             self._node.destroy_publisher(publisher)

@@ -1,15 +1,16 @@
-"""foreground/valid, kept by a thread of its own so that it tells the truth while the executor is busy."""
+"""foreground/valid and zones/NAME/clear. A thread keeps them true to the facts while the executor is busy."""
 
 import statistics
 import threading
 import time
 from collections import deque
+from collections.abc import Collection, Sequence
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
-from depth_fg_seg.outputs.topics import VALID_TOPIC
+from depth_fg_seg.outputs.topics import CLEAR_TOPIC, VALID_TOPIC
 from depth_fg_seg.ros.subscription import silence_events
 
 HEARTBEAT = 0.5  # seconds
@@ -18,16 +19,21 @@ SLOW_CAMERA = 1.15  # or this many of the camera's periods, if that is longer
 
 
 class Validity:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, zones: Sequence[str]) -> None:
         qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._publisher = node.create_publisher(Bool, VALID_TOPIC, qos)
-        silence_events(node, self._publisher)
+        topics = VALID_TOPIC, *map(CLEAR_TOPIC.format, zones)
+        self._publishers = [node.create_publisher(Bool, topic, qos) for topic in topics]
+        for publisher in self._publishers:
+            silence_events(node, publisher)
+        self._zones = zones
+        self._clear: Collection[str] = ()
+        self._published = [False] * len(topics)
         self._context = node.context
         self._changed = threading.Condition()
         self._periods = deque([0.0], maxlen=5)  # the median, so that an outage is not taken for a slow camera
         self._last_frame: float | None = None
         self._expires = self._beat_due = 0.0
-        self._tracking = self._published = self._closed = False
+        self._tracking = self._closed = False
         self._thread = threading.Thread(target=self._watch, name="validity", daemon=True)
         self._thread.start()
 
@@ -39,7 +45,7 @@ class Validity:
     def valid(self) -> bool:
         return self._tracking and self.fresh
 
-    def note_frame(self, tracking: bool, is_new: bool) -> None:
+    def note_frame(self, tracking: bool, is_new: bool, clear: Collection[str] = ()) -> None:
         """Call this before the frame's outputs go out."""
         with self._changed:
             if is_new:
@@ -48,9 +54,14 @@ class Validity:
                     self._periods.append(now - self._last_frame)
                 self._last_frame = now
                 self._expires = now + max(STALE, SLOW_CAMERA * statistics.median_low(self._periods))
-            self._tracking = tracking and not self._closed
-            if self.valid != self._published:
-                self._publish()
+            self._tracking, self._clear = tracking and not self._closed, clear
+            self._publish()
+
+    def revoke_zones(self) -> None:
+        """None is clear, until the next frame says otherwise."""
+        with self._changed:
+            self._clear = ()
+            self._publish()
 
     def revoke(self) -> None:
         """False, until the next frame says otherwise."""
@@ -64,14 +75,19 @@ class Validity:
         self._thread.join()
 
     def _publish(self) -> None:
-        self._published, self._beat_due = self.valid, time.monotonic() + HEARTBEAT
-        self._publisher.publish(Bool(data=self._published))
+        """Those that have changed, or all when the heartbeat is due."""
+        valid, now = self.valid, time.monotonic()
+        if beat := now >= self._beat_due:
+            self._beat_due = now + HEARTBEAT
+        for index, value in enumerate([valid, *(valid and name in self._clear for name in self._zones)]):
+            if beat or value != self._published[index]:
+                self._published[index] = value
+                self._publishers[index].publish(Bool(data=value))
 
     def _watch(self) -> None:
         with self._changed:
             while not self._closed and self._context.ok():
-                if time.monotonic() >= self._beat_due or self.valid != self._published:
-                    self._publish()
+                self._publish()
                 self._changed.wait(
-                    (min(self._beat_due, self._expires) if self._published else self._beat_due) - time.monotonic()
+                    (min(self._beat_due, self._expires) if self._published[0] else self._beat_due) - time.monotonic()
                 )

@@ -1,10 +1,11 @@
 """One depth frame with all that belongs to it, and the undecoded images that it is made from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.quaternions import motion_of
 from depth_fg_seg.geometry.transforms import SECOND as SECOND
 from depth_fg_seg.geometry.transforms import Transform
@@ -12,6 +13,7 @@ from depth_fg_seg.result import Result
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.tf_messages import TfMessage
+from depth_fg_seg.sources.zone_frames import ZoneFrames
 
 
 class Capture(NamedTuple):
@@ -36,16 +38,29 @@ class Shot:
     name: str = ""  # for the files made from it
     pose: Plane | None = None  # 4x4, from the optical frame to the fixed frame, as odometry gives it
     tf: list[TfMessage] | None = None  # of a bag: its messages since the last shot
+    ignore: Plane | None = None  # uint8, of depth's size; not 0 on a robot's own arm
+    zone_frames: ZoneFrames = field(default_factory=ZoneFrames)
 
     @property
     def seconds(self) -> float:
         return self.stamp / SECOND
 
+    @property
+    def camera(self) -> CameraModel | None:
+        return self.calibration.camera(self.depth.shape) if self.calibration else None
+
     def segment(self, segmenter: Segmenter) -> Result:
-        camera = self.calibration.camera(self.depth.shape) if self.calibration else None
+        camera = self.camera
         intrinsics, distortion = (camera.matrix, camera.distortion) if camera else (None, None)
         return segmenter.apply(
-            self.depth, self.color, self.seconds, intrinsics=intrinsics, distortion=distortion, pose=self.pose
+            self.depth,
+            self.color,
+            self.seconds,
+            intrinsics=intrinsics,
+            distortion=distortion,
+            pose=self.pose,
+            ignore=self.ignore,
+            frames=self.zone_frames.poses,
         )
 
     def tf_messages(self, odom_frame: str) -> list[TfMessage]:

@@ -46,7 +46,8 @@ def test_every_output_has_the_header_and_agrees_with_the_python_api(rig, metres)
     assert np.array_equal(np.nan_to_num(pixels_of(foreground)), depth * (result.mask > 0))
     assert np.allclose(np.nan_to_num(pixels_of(background)) * (1000 if metres else 1), segmenter.background())
     redness = pixels_of(overlay)[..., 2].astype(int) - pixels_of(overlay)[..., 0]
-    assert np.array_equal(redness > 100, result.mask > 0)
+    assert not (redness > 100)[result.mask == 0].any()
+    assert (redness > 100)[result.mask > 0].mean() > 0.7  # a box is drawn over it
     assert infos[-1].k[4] == 140
 
     rows, columns = np.nonzero((result.mask > 0) & (depth > 0))
