@@ -98,7 +98,7 @@ def _our_values(sections: dict[str, Any]) -> dict[str, Any]:
 
 def _dotted(values: Mapping[str, Any]) -> dict[str, Any]:
     """The block of a zone gives NAME.points and so on, as in ROS."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         is_block = isinstance(value, dict) and name not in DECLARATIONS
         flat |= {f"{name}.{key}": text for key, text in value.items()} if is_block else {name: value}

@@ -32,6 +32,8 @@ collision_monitor:
     # Keep your own polygons and sources in these two lists.
     polygons: ["FootprintApproach", "SlowNearPeople"]
     observation_sources: ["scan", "people"]
+    FootprintApproach:
+      sources_names: ["scan"]  # so that an old cloud of people cannot hold the robot
     SlowNearPeople:
       type: "circle"
       radius: 1.5

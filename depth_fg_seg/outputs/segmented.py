@@ -52,7 +52,7 @@ class Segmented:
 
     def annotations(self) -> Annotations | None:
         camera = self.shot.camera
-        return camera and Annotations(camera, self.result.pose, self.objects, self.zones)
+        return Annotations(camera, self.result.pose, self.objects, self.zones) if camera else None
 
     def points(self) -> Plane:
         assert self.shot.calibration
