@@ -64,11 +64,11 @@ def test_run_gives_the_masks_of_the_python_api(clip, out, kind, capsys):
 @pytest.mark.parametrize("suffix", [".mcap", ".db3"])
 def test_run_writes_a_bag_with_the_nodes_topics(tmp_path, suffix):
     rosbag2 = pytest.importorskip("rosbags.rosbag2")
-    from rosbags.typesys import Stores, get_typestore
+    from depth_fg_seg.outputs.bag_types import BagTypes
 
     out = tmp_path / f"out{suffix}"
     assert command("run", write_bag(tmp_path / "in", FRAMES), "--out", out) == 0
-    decode, topics = get_typestore(Stores.ROS2_HUMBLE).deserialize_cdr, {}
+    decode, topics = BagTypes().store.deserialize_cdr, {}
     with rosbag2.Reader(out) as reader:
         for connection, _, data in reader.messages():
             topics.setdefault(connection.topic, []).append(decode(data, connection.msgtype))

@@ -225,7 +225,7 @@ def test_tum_ground_truth_is_interpolated_but_not_across_a_gap(tmp_path, caplog)
 @pytest.mark.parametrize(("kind", "space", "loops"), [("ros1", "", 1), ("sqlite3", "/robot", 1), ("mcap", "", 2)])
 def test_run_takes_a_bags_tf_and_carries_it_through(tmp_path, kind, space, loops, calls):
     rosbag2 = pytest.importorskip("rosbags.rosbag2")
-    from rosbags.typesys import Stores, get_typestore
+    from depth_fg_seg.outputs.bag_types import BagTypes
 
     bag = robot.write_bag(tmp_path / ("in.bag" if kind == "ros1" else "in"), kind, space, loops)
     out = tmp_path / ("out.mcap" if loops > 1 else "out.db3")
@@ -233,7 +233,7 @@ def test_run_takes_a_bags_tf_and_carries_it_through(tmp_path, kind, space, loops
     assert np.allclose([call["pose"] for call in calls], TRUE_POSES * loops, atol=1e-3)
     assert all(np.array_equal(call["intrinsics"], robot.CAMERA.matrix) for call in calls)
 
-    decode, topics = get_typestore(Stores.ROS2_HUMBLE).deserialize_cdr, {}
+    decode, topics = BagTypes().store.deserialize_cdr, {}
     with rosbag2.Reader(out) as reader:
         for connection, _, data in reader.messages():
             topics.setdefault(connection.topic, []).append(decode(data, connection.msgtype))

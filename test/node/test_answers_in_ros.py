@@ -74,7 +74,6 @@ def test_the_work_cell_recipe_gives_the_objects_of_the_api_and_zones_that_fail_s
             assert xyz(found.bbox.center.position) == pytest.approx(each.box_pose[:3, 3])
             assert xyz(found.bbox.size) == pytest.approx(each.size)
             errors.append(np.linalg.norm(xyz(found.results[0].pose.pose.position) - frame.centres[1]))
-    print("ERR", np.round(errors, 3))
     assert len(errors) > 12
     assert max(errors) < 0.05
     assert np.array_equal(pixels_of(labels[-1]), result.labels)
