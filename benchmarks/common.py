@@ -12,7 +12,10 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.g
 
 from staging import room
 
+from depth_fg_seg.ros.isolation import isolate
 from depth_fg_seg.simulation import scene
+
+isolate()
 
 SIZES = {"320x240": (240, 320), "640x480": (480, 640), "1280x720": (720, 1280), "1920x1080": (1080, 1920)}
 VGA = SIZES["640x480"]

@@ -1,14 +1,11 @@
 """The node in its own process: python benchmarks/node.py [overhead] [idle] [four_nodes] [start] [overload] [soak]"""
 
-import os
 import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle, islice
 from pathlib import Path
-
-os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
 
 import numpy as np
 import psutil

@@ -35,6 +35,9 @@ def measure():
     from common import SIZES, heading, row
     from node import NODE, context, film, paced, running
 
+    os.environ.update(
+        PROFILE, ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET", ROS_LOCALHOST_ONLY="0"
+    )  # the wire is all there is
     context.start([])
     messages = film(SIZES["320x240"])
     heading("Link", "Seconds", "Masks a second", "First mask after, s", "Median latency, ms", "Last, ms")
@@ -64,8 +67,7 @@ def main():
         for number, host in enumerate(HOSTS, 1):
             for step in f"addr add 10.77.0.{number}/24 dev wire", "link set wire up", "link set lo up":
                 run(f"ip -n {host} {step}")
-        environment = os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"} | PROFILE
-        subprocess.run([*on(CAMERA), sys.executable, __file__, "--inside"], env=environment, check=True)
+        subprocess.run([*on(CAMERA), sys.executable, __file__, "--inside"], check=True)
     finally:
         for host in HOSTS:
             run(f"ip netns delete {host}")

@@ -1,26 +1,21 @@
 """A generated room through the node, in a loop: ros2 launch depth_fg_seg demo.launch.py rviz:=true"""
 
-import os
-
-from launch.actions import IncludeLaunchDescription
-from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from launch import LaunchDescription
+from depth_fg_seg.ros import launching
+from depth_fg_seg.ros.isolation import on_this_machine
+from depth_fg_seg.ros.launch_settings import Given
+from launch import LaunchContext, LaunchDescription
 
-SEGMENTER = os.path.join(os.path.dirname(__file__), "segmenter.launch.py")
+PRIVATE_TF = [("/tf", "demo/tf"), ("/tf_static", "demo/tf_static")]  # a robot here must not get the film's poses
+
+
+def start(context: LaunchContext, given: Given) -> list[Node]:
+    options = {"remappings": PRIVATE_TF, "env": on_this_machine()}
+    given = {**given, "fixed_frame": given["fixed_frame"] or "camera"}
+    camera = launching.node(given, "depth_fg_seg", arguments=["play", "--demo", "--loop"], **options)
+    return [*launching.segmenter(context, given, **options), camera]
 
 
 def generate_launch_description() -> LaunchDescription:
-    camera = Node(
-        package="depth_fg_seg",
-        executable="depth_fg_seg",
-        namespace=LaunchConfiguration("namespace"),
-        arguments=["play", "--demo", "--loop"],
-        output="screen",
-    )
-    segmenter = PythonLaunchDescriptionSource(SEGMENTER)
-    return LaunchDescription(
-        [IncludeLaunchDescription(segmenter, launch_arguments=[("fixed_frame", "camera")]), camera]
-    )
+    return launching.description(start)

@@ -2,47 +2,42 @@
 
 import os
 
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown, TimerAction
-from launch.conditions import IfCondition
+from launch.actions import Shutdown, TimerAction
 from launch.events.process import ProcessExited
-from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
+from depth_fg_seg.ros import launching
+from depth_fg_seg.ros.launch_settings import Given, player_options
 from launch import Action, LaunchContext, LaunchDescription
 
-SEGMENTER = os.path.join(os.path.dirname(__file__), "segmenter.launch.py")
 LAST_FRAMES = 3.0  # seconds for the node to finish, after the player has
-PLAYER_OPTIONS = {
-    "rate": "--rate",
-    "fps": "--fps",
-    "params_file": "--params-file",
-    "bag_depth_topic": "--depth-topic",
-    "bag_color_topic": "--color-topic",
+ARGUMENTS = {
+    "bag": (None, "a ROS 2 or ROS 1 bag, or a folder of images"),
+    "rate": ("1", "a multiple of the recorded speed"),
+    "loop": ("false", "start again at the end"),
+    "fps": ("", "of a folder without timestamps"),
+    "bag_depth_topic": ("", "in a bag with several, instead of the preset's"),
+    "bag_color_topic": ("", "the same, for colour"),
+}
+OPTIONS = {"rate": "--rate", "fps": "--fps", "bag_depth_topic": "--depth-topic", "bag_color_topic": "--color-topic"}
+# The player publishes on the node's own topics and in the usual units, whichever camera the settings are for.
+WIRING = {
+    "replay": "true",
+    "camera_namespace": ".",
+    "depth_topic": "depth/image",
+    "color_topic": "color/image",
+    "camera_info_topic": "depth/camera_info",
+    "depth_scale": "0",
 }
 
 
-def player(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
-    arguments = ["play", os.path.expanduser(given["bag"])]
-    arguments += [
-        f"{option}={os.path.expanduser(given[name])}" for name, option in PLAYER_OPTIONS.items() if given[name]
-    ]
-    if given["odom_frame"]:
-        arguments.append(f"--set=odom_frame={given['odom_frame']}")
-    if IfCondition(LaunchConfiguration("loop")).evaluate(context):
+def start(context: LaunchContext, given: Given) -> list[Node]:
+    arguments = ["play", os.path.expanduser(given["bag"]), *player_options(given)]
+    arguments += [f"{option}={given[name]}" for name, option in OPTIONS.items() if given[name]]
+    if launching.is_true(context, given["loop"]):
         arguments.append("--loop")
-    namespace = given["namespace"] or None
-    return [
-        Node(
-            package="depth_fg_seg",
-            executable="depth_fg_seg",
-            namespace=namespace,
-            arguments=arguments,
-            output="screen",
-            on_exit=end,
-        )
-    ]
+    player = launching.node(given, "depth_fg_seg", arguments=arguments, on_exit=end)
+    return [*launching.segmenter(context, {**given, **WIRING}), player]
 
 
 def end(event: ProcessExited, context: LaunchContext) -> list[Action]:
@@ -54,17 +49,4 @@ def end(event: ProcessExited, context: LaunchContext) -> list[Action]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    # The player publishes on the node's own topics, whichever camera the parameter file is for.
-    wiring = {"replay": "true", "camera_namespace": ".", "depth_topic": "depth/image", "color_topic": "color/image"}
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("bag", description="a ROS 2 or ROS 1 bag, or a folder of images"),
-            DeclareLaunchArgument("rate", default_value="1", description="a multiple of the recorded speed"),
-            DeclareLaunchArgument("loop", default_value="false", description="start again at the end"),
-            DeclareLaunchArgument("fps", default_value="", description="of a folder without timestamps"),
-            DeclareLaunchArgument("bag_depth_topic", default_value="", description="in a bag with several"),
-            DeclareLaunchArgument("bag_color_topic", default_value="", description="in a bag with several"),
-            IncludeLaunchDescription(PythonLaunchDescriptionSource(SEGMENTER), launch_arguments=wiring.items()),
-            OpaqueFunction(function=player),
-        ]
-    )
+    return launching.description(start, ARGUMENTS)

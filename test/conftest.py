@@ -1,6 +1,7 @@
 import os
 import sys
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,7 @@ sys.path[:0] = [str(ROOT / "test"), str(ROOT), INTERFACES]
 
 # Child processes find the package, and their DDS traffic stays on this machine and in this run.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), INTERFACES, os.environ.get("PYTHONPATH")]))
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-if os.environ.get("ROS_DISTRO") == "humble":  # which knows only this one
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
-os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 79)
+import_module("depth_fg_seg.ros.isolation").isolate()
 
 
 @pytest.fixture

@@ -3,4 +3,4 @@
   ros__parameters:
     depth_topic: depth_to_rgb/image_raw
     color_topic: rgb/image_raw
-    camera_info_topic: depth_to_rgb/camera_info
+    camera_info_topic: ""  # the one beside the depth topic in use

@@ -4,4 +4,4 @@
     camera_namespace: /oak
     depth_topic: stereo/image_raw
     color_topic: rgb/image_raw
-    camera_info_topic: stereo/camera_info
+    camera_info_topic: ""  # the one beside the depth topic in use

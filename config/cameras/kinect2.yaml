@@ -4,4 +4,4 @@
     camera_namespace: /kinect2
     depth_topic: qhd/image_depth_rect
     color_topic: qhd/image_color_rect
-    camera_info_topic: qhd/camera_info
+    camera_info_topic: ""  # the one beside the depth topic in use

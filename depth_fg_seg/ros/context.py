@@ -15,18 +15,19 @@ from rclpy.signals import SignalHandlerOptions
 
 from depth_fg_seg.config_files import config_folder
 from depth_fg_seg.disk import writable
+from depth_fg_seg.ros.isolation import PROFILE_VARIABLES
 from depth_fg_seg.sources.tf_messages import TF
 
-_PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 _SEGMENT_MIB = 16  # as in our profile
 _SURELY_LOCKED = 2.0  # seconds after a segment was made
 
 
 def start(arguments: list[str]) -> None:
-    """With shared memory that holds a frame, unless the user has a Fast DDS profile. Signals stay with Python."""
-    if not any(map(os.environ.get, _PROFILE_VARIABLES)):
+    """With shared memory that holds a frame, unless the user has set up Fast DDS. Signals stay with Python."""
+    own_transports = (os.environ.get("FASTDDS_BUILTIN_TRANSPORTS") or "DEFAULT") != "DEFAULT"
+    if not (own_transports or any(map(os.environ.get, PROFILE_VARIABLES))):
         since_kilted = hasattr(rclpy, "InitContextManager")  # which renamed the variable, and warns of the old one
-        os.environ[_PROFILE_VARIABLES[since_kilted]] = str(config_folder() / "fastdds_large_images.xml")
+        os.environ[PROFILE_VARIABLES[since_kilted]] = str(config_folder() / "fastdds_large_images.xml")
         _free_abandoned_segments()
     if not writable(_log_folder()):  # rclpy would refuse to start
         arguments = [*arguments, "--ros-args", "--disable-external-lib-logs"]

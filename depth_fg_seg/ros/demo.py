@@ -13,6 +13,7 @@ from sensor_msgs.msg import Image
 
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.ros import context
+from depth_fg_seg.ros.isolation import isolate
 from depth_fg_seg.ros.player import Player
 from depth_fg_seg.sources.recording import Recording
 from depth_fg_seg.sources.shot import Shot
@@ -22,9 +23,7 @@ PATIENCE = 300.0  # seconds; a small computer compiles slowly
 
 def through_node(recording: Recording) -> Iterator[tuple[Shot, Plane, Plane]]:
     """Each shot with the probability and the mask that the node published for it."""
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":  # which knows only this one
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    isolate()
     namespace = f"/demo_{os.getpid()}"
     private_tf = ["--ros-args", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]  # a robot may be running here
     context.start(private_tf)

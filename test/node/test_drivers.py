@@ -1,6 +1,8 @@
 """What drivers and containers do differently: units, lenses, transports and the choice of DDS transport."""
 
 import gzip
+import re
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -54,3 +56,11 @@ def test_colour_from_another_lens_is_left_out(rig):
         return "colour is left out: the calibrations of depth and colour show two lenses" in rig.log
 
     rig.until(shown_until_noticed)
+
+
+def test_the_users_choice_of_udp_leaves_shared_memory_off(new_rig):
+    usual, udp = new_rig().start(), new_rig().start(environment={"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"})
+    for rig in usual, udp:
+        rig.camera().show(FRAMES[0][0])
+        mapped = Path(f"/proc/{rig.process.pid}/maps").read_text()
+        assert bool(re.search(r"/dev/shm/fast(dds|rtps)_", mapped)) == (rig is usual)

@@ -14,7 +14,7 @@ from PIL import Image
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
-from encoders import K, write_bag, write_clip
+from encoders import BagWriter, K, write_bag, write_clip
 from rig import pixels_of
 from robot import calibrated_masks
 from staging import depths, film, masks_of
@@ -81,6 +81,24 @@ def launch(rig):
 def test_segmenter_launch(rig, launch):
     launch("segmenter", "camera:=orbbec", f"camera_namespace:={rig.namespace}/astra")
     assert rig.camera(topic="astra/depth/image_raw").show(*depths(), *depths(1, person=True)).any()
+
+
+def test_an_argument_beats_a_file_that_names_the_node(rig, launch, tmp_path):
+    (file := tmp_path / "a.yaml").write_text(
+        f"{rig.namespace}/depth_fg_seg:\n  ros__parameters: {{threshold: 1.0, depth_topic: z, camera_namespace: far}}"
+    )
+    launch("segmenter", "camera:=orbbec", f"params_file:={file}", "threshold:=0.5", "camera_namespace:=near")
+    assert rig.camera(topic="near/z").show(*depths(), *depths(1, person=True)).any()
+
+
+def test_replay_launch_lets_the_preset_choose(rig, launch, tmp_path):
+    pytest.importorskip("rosbags")
+    with BagWriter(tmp_path / "bag", "mcap") as bag:
+        for depth, _, seconds in (frames := film()):
+            bag.add_image("/camera/camera/depth/image_rect_raw", depth[::2, ::2], "16UC1", seconds)
+            bag.add_image("/camera/camera/aligned_depth_to_color/image_raw", depth * 2, "16UC1", seconds)
+    assert launch("replay", f"bag:={tmp_path / 'bag'}", "camera:=realsense", "depth_scale:=2000").wait(120) == 0
+    assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of((d, None, t) for d, _, t in frames))
 
 
 def test_replay_launch(rig, launch, tmp_path):

@@ -1,0 +1,24 @@
+"""Keeping the demo, the tests and the benchmarks away from a robot and its network. Imports no ROS."""
+
+import os
+
+PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+_WAYS_OUT = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI", *PROFILE_VARIABLES  # these can name hosts
+_DOMAINS = range(20, 99)  # above those that people usually choose, and below the ports that Linux hands out
+
+
+def on_this_machine() -> dict[str, str]:
+    """This process's environment, changed so that DDS does not leave the machine."""
+    environment = {name: value for name, value in os.environ.items() if name not in _WAYS_OUT}
+    environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if environment.get("ROS_DISTRO") == "humble":  # which knows only this one; later releases warn of it
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    return environment
+
+
+def isolate() -> None:
+    """Also take another domain than the shell's. Call this before rclpy starts; child processes follow."""
+    others = [domain for domain in _DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID", "").strip()]
+    os.environ.update(on_this_machine(), ROS_DOMAIN_ID=str(others[os.getpid() % len(others)]))
+    for name in _WAYS_OUT:
+        os.environ.pop(name, None)

@@ -1,0 +1,76 @@
+"""From launch arguments to the settings of the node and the player. Imports no ROS."""
+
+from collections.abc import Collection, Iterable, Mapping, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from depth_fg_seg.config_files import config_folder, from_text, read_parameters, read_small
+from depth_fg_seg.parameters import DECLARATIONS, PairingSettings
+
+Given = Mapping[str, str]  # an empty argument is not given
+
+PRESETS = {path.stem: path for path in sorted(config_folder().glob("cameras/*.yaml"))}
+_FOR_PLAYER = *PairingSettings.names(), "camera_namespace", "depth_topic", "color_topic"
+
+
+class _Taken(str):
+    """An argument that an earlier include has used. To the including file it is the same text as before."""
+
+
+def take(configurations: MutableMapping[str, str], defaults: Given, command_line: Iterable[str]) -> dict[str, str]:
+    """The arguments of one include.
+
+    Launch keeps them after the include, where they would become those of the next camera.
+    """
+    typed = dict(word.split(":=", 1) for word in command_line if ":=" in word)
+    given = {}
+    for name, default in defaults.items():
+        value = configurations[name]
+        given[name] = typed.get(name, default) if isinstance(value, _Taken) else value
+        if name != "use_sim_time":  # which holds for a whole robot
+            configurations[name] = _Taken(value)
+    return given
+
+
+def values_of(given: Given) -> dict[str, Any]:
+    values = {name: from_text(name, given[name]) for name in DECLARATIONS if given[name]}
+    return values | ({"use_sim_time": yaml.safe_load(given["use_sim_time"])} if given["use_sim_time"] else {})
+
+
+def params_file(given: Given) -> Path | None:
+    """Launch would only warn of one that does not exist."""
+    return Path(given["params_file"]).expanduser().resolve(strict=True) if given["params_file"] else None
+
+
+def without(path: Path, names: Collection[str]) -> str:
+    """The text of a parameter file, less these parameters.
+
+    A later file does not always win: rcl merges all `/**` sections at the place of the first, so that a
+    section with the node's name beats them all.
+    """
+    root = yaml.compose(read_small(path, "a parameter file"), yaml.BaseLoader)
+    remaining = _pruned(root, names, inside=False)
+    return "" if remaining is None else yaml.serialize(remaining, Dumper=yaml.BaseDumper)
+
+
+def _pruned(node: Any, names: Collection[str], inside: bool) -> Any:
+    """None for a section that is now empty, which rcl would refuse."""
+    if not isinstance(node, yaml.MappingNode):
+        return node
+    if inside:
+        entries = [(key, value) for key, value in node.value if key.value not in names]
+    else:
+        entries = [(key, _pruned(value, names, key.value == "ros__parameters")) for key, value in node.value]
+    entries = [(key, value) for key, value in entries if value is not None]
+    return yaml.MappingNode(node.tag, entries) if entries else None
+
+
+def player_options(given: Given) -> list[str]:
+    """So that the player reads from a bag what the node would take from the camera."""
+    values: dict[str, Any] = {}
+    for path in filter(None, (PRESETS.get(given["camera"]), params_file(given))):
+        values |= read_parameters(path)
+    values |= values_of(given)
+    return [f"--set={name}={values[name]}" for name in _FOR_PLAYER if name in values]
