@@ -1,8 +1,8 @@
 """What drivers and containers do differently: units, lenses, transports and the choice of DDS transport."""
 
 import gzip
-import re
-from pathlib import Path
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -16,6 +16,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage
 from staging import film, masks_of
 
 from depth_fg_seg.ros.context import build
+from depth_fg_seg.ros.isolation import on_this_machine
 
 FRAMES = [(depth, None, seconds) for depth, _, seconds in film(12)]
 
@@ -58,9 +59,10 @@ def test_colour_from_another_lens_is_left_out(rig):
     rig.until(shown_until_noticed)
 
 
-def test_the_users_choice_of_udp_leaves_shared_memory_off(new_rig):
-    usual, udp = new_rig().start(), new_rig().start(environment={"FASTDDS_BUILTIN_TRANSPORTS": "UDPv4"})
-    for rig in usual, udp:
-        rig.camera().show(FRAMES[0][0])
-        mapped = Path(f"/proc/{rig.process.pid}/maps").read_text()
-        assert bool(re.search(r"/dev/shm/fast(dds|rtps)_", mapped)) == (rig is usual)
+@pytest.mark.parametrize(("transports", "loaded"), [("", True), ("UDPv4", False)])
+def test_our_shared_memory_yields_to_the_users_choice_of_transport(transports, loaded):
+    """Images cannot show it here, as ROS adds shared memory of its own wherever it is kept to localhost."""
+    code = "import os; from depth_fg_seg.ros import context; context.start([])"
+    code += "; print([os.getenv(name) for name in context.PROFILE_VARIABLES])"
+    environment = on_this_machine() | {"FASTDDS_BUILTIN_TRANSPORTS": transports}
+    assert (b"large_images.xml" in subprocess.check_output([sys.executable, "-c", code], env=environment)) == loaded
