@@ -16,6 +16,7 @@ from staging import box, film, masks_of
 
 from depth_fg_seg import Segmenter
 from depth_fg_seg.cli.main import main
+from depth_fg_seg.evaluation.curves import curve, histograms
 from depth_fg_seg.evaluation.metrics import mean_ranks
 
 FRAMES = film()
@@ -205,6 +206,7 @@ def test_eval_honours_labels_and_the_region_of_interest(tmp_path, out, capsys):
     found, true, false = masks_of(FRAMES)[14] > 0, region & (labels == 255), region & (labels <= 50)
     hits, misses, alarms = (found & true).sum(), (~found & true).sum(), (found & false).sum()
     report = json.loads(out.with_suffix(".json").read_text())
+    assert report["clips"]["a/one"]["fused"].pop("ms") > 0
     assert report["clips"]["a/one"]["fused"] == pytest.approx(
         {
             "TE": 100 * (misses + alarms) / (true | false).sum(),
@@ -222,6 +224,30 @@ def test_eval_honours_labels_and_the_region_of_interest(tmp_path, out, capsys):
 
     assert command("eval", tmp_path / "set", "--methods", "mog", "--format", "csv") == 0
     assert [row["clip"] for row in csv.DictReader(capsys.readouterr().out.splitlines())] == ["'=b", "a/one", "mean"]
+
+
+def test_eval_scores_saved_masks_frame_by_frame(tmp_path, out, capsys):
+    truth = box((120, 160), 0, 0.5, 0, 1) * np.uint8(255)
+    clip = write_clip(tmp_path / "clip", FRAMES, {15: truth, 18: truth})
+    write_image(tmp_path / "mine/bin15_v2.png", truth // 255)
+    write_image(tmp_path / "mine/bin18_v2.png", np.where(truth, 200, 128).astype(np.uint8))
+    assert command("run", clip, "--out", tmp_path / "theirs", "--method", "mog2") == 0
+    options = "--methods", "mog2", "--masks", tmp_path / "mine", "--masks", tmp_path / "theirs"
+    assert command("eval", clip, *options, "--frames", out / "a.csv", "--curve", out / "a.png") == 0
+    rows = {(row["method"], row["frame"]): row for row in csv.DictReader((out / "a.csv").open())}
+    assert [float(rows["mine", f"d0000{number}"]["precision"]) for number in (15, 18)] == [1, 0.5]
+    assert rows["mog2", "d000018"]["hits"] == rows["theirs", "d000018"]["hits"] != "0"
+    assert np.ptp(pictures(out)[0], axis=2).any()  # the curves are in colour
+
+    (tmp_path / "mine/bin18_v2.png").unlink()
+    assert command("eval", clip, *options) == 1
+    assert "has no mask, or several, for the labelled frame" in capsys.readouterr().err
+    assert command("run", clip, "--out", out / "a.mcap", "--method", "knn") == 1
+
+
+def test_the_curve_has_a_point_for_each_threshold():
+    counts = histograms(np.uint8([250, 200, 100, 0, 0, 255]), np.uint8([255, 0, 255, 255, 50, 170]))
+    assert np.allclose(curve(counts), [(1 / 3, 1), (1 / 3, 1 / 2), (2 / 3, 2 / 3)])
 
 
 def test_the_ranking_gives_table_2_of_the_first_paper():

@@ -67,7 +67,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("run", "segment a bag or a folder of images", reading).add_argument
     add("input", type=Path, metavar="INPUT")
     add("--out", type=Path, required=True, help="a folder for mask/*.png, a bag (.mcap, .db3) or a video (.mp4, .avi)")
-    add("--method", choices=METHODS, help=f"default: {Settings.method}")
+    add("--method", choices=EVAL_METHODS, help=f"default: {Settings.method}")
     for name, what in EXTRAS.items():
         add(
             f"--{name.replace('_', '-')}",
@@ -85,6 +85,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--methods", nargs="+", choices=(*EVAL_METHODS, "all"), help=f"default: {Settings.method} mog2 knn")
     add("--format", choices=("table", "json", "csv"), help="default: from the name of --out, else table")
     add("--out", type=Path, metavar="FILE", help="write the scores here, and print the table")
+    add("--masks", type=Path, action="append", default=[], metavar="FOLDER", help="score these too; may be repeated")
+    add("--frames", type=Path, metavar="CSV", help="write the scores of each labelled frame")
+    add("--curve", type=Path, metavar="PNG", help="draw precision against recall")
     add("--worst", type=Path, metavar="FOLDER", help="write pictures of each method's three worst frames")
     add("--overwrite", action="store_true", help="replace earlier output")
 

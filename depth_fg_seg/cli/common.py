@@ -10,7 +10,7 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from depth_fg_seg.config_files import from_text, read_parameters
-from depth_fg_seg.parameters import Configuration
+from depth_fg_seg.parameters import METHODS, Configuration
 from depth_fg_seg.sources.calibration_files import from_numbers, read_camera_info
 from depth_fg_seg.sources.recording import ReadOptions
 
@@ -26,7 +26,7 @@ def configuration(arguments: Namespace) -> Configuration:
             raise ValueError(f"--set takes NAME=VALUE, not {assignment!r}")
         name = name.strip().removesuffix(":")  # ROS users type :=
         values[name] = from_text(name, text.strip())
-    if getattr(arguments, "method", None):
+    if getattr(arguments, "method", None) in METHODS:
         values["method"] = arguments.method
     if arguments.no_color:
         values["use_color"] = False

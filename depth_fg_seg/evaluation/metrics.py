@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import fmean
 
 import numpy as np
@@ -23,6 +23,9 @@ class Counts:
     misses: int = 0
     false_alarms: int = 0
     rejections: int = 0
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def add(self, mask: Plane, labels: Plane) -> int:
         """Count a frame. Returns its errors."""

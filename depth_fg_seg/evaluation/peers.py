@@ -8,7 +8,9 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.inputs import millimetres
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.objects import Findings
+from depth_fg_seg.result import Result, State
+from depth_fg_seg.segmenter import Segmenter
 
 MEDIAN = 7  # pixels, of the filter that cleans the mask
 
@@ -27,21 +29,34 @@ def _knn() -> tuple[Subtract, Subtract]:
 PEERS = {"mog2": _mog2, "knn": _knn}
 
 
-class Peer:
+class Peer(Segmenter):
     """Depth is scaled to the scene, a hole keeps its last reading, and colour decides where depth has none."""
 
     def __init__(self, name: str) -> None:
+        super().__init__()
         self._on_depth, self._on_color = PEERS[name]()
         self._last: Plane = np.zeros((0, 0), np.uint16)
         self._greys_per_millimetre = 0.0
 
-    def mask(self, shot: Shot) -> Plane:
-        depth = millimetres(shot.depth)
+    def apply(self, depth: Plane, color: Plane | None = None, *_: Any, **__: Any) -> Result:
+        """Only a mask: these find no objects, and never doubt once they have seen a frame."""
+        state = State.TRACKING if self._last.size else State.LEARNING
+        mask = self._mask(millimetres(depth), color)
+        return Result(
+            mask=mask,
+            probability=(mask > 0).astype(np.float32),
+            state=state,
+            unknown=np.zeros_like(mask),
+            pose=np.eye(4),
+            findings=Findings((mask.shape[0], mask.shape[1])),
+        )
+
+    def _mask(self, depth: Plane, color: Plane | None) -> Plane:
         measured = depth > 0
         if not self._greys_per_millimetre and measured.any():
             self._greys_per_millimetre = 255 / (1.1 * float(np.percentile(depth[measured], 99)))
         self._last = np.where(measured, depth, self._last) if self._last.shape == depth.shape else depth
         found = measured & (self._on_depth(cv2.convertScaleAbs(self._last, alpha=self._greys_per_millimetre)) == 255)
-        if shot.color is not None:
-            found |= ~measured & (self._on_color(cv2.resize(shot.color, depth.shape[::-1])) == 255)
+        if color is not None:
+            found |= ~measured & (self._on_color(cv2.resize(color, depth.shape[::-1])) == 255)
         return cv2.medianBlur(found * np.uint8(255), MEDIAN)

@@ -4,18 +4,18 @@ import csv
 import io
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.evaluation.metrics import Measures, mean, mean_ranks
+from depth_fg_seg.evaluation.metrics import Counts, Measures, mean, mean_ranks
 from depth_fg_seg.outputs.pictures import captioned, depth_picture
 from depth_fg_seg.outputs.writer import spreadsheet_text
 from depth_fg_seg.sources.labels import FOREGROUND, SHADOW
 
 ByMethod = dict[str, Measures]
-_COLUMNS = ("TE", "FNR", "FPR", "S", "precision", "recall", "F", "RM", "RC")
+_COLUMNS = ("TE", "FNR", "FPR", "S", "precision", "recall", "F", "RM", "RC", "ms")
 
 
 class Report:
@@ -43,7 +43,7 @@ class Report:
 
     def csv(self) -> str:
         text = io.StringIO()
-        rows = ([spreadsheet_text(clip), *cells] for clip, *cells in self._rows("{:.6f}", ""))
+        rows = ([*map(spreadsheet_text, row[:2]), *row[2:]] for row in self._rows("{:.6f}", ""))
         csv.writer(text, lineterminator="\n").writerows([["clip", "method", *_COLUMNS], *rows])
         return text.getvalue()
 
@@ -70,6 +70,17 @@ class Report:
             for clip, methods in (*self.clips.items(), ("mean", self.mean))
             for method, each in methods.items()
         ]
+
+
+def frames_csv(rows: Iterable[tuple[str, str, str, Counts, float]]) -> str:
+    """From the clip, the method, the frame, its counts and its time."""
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n")
+    table.writerow(["clip", "method", "frame", *vars(Counts()), *Counts().measures(), "ms"])
+    for *names, counts, milliseconds in rows:
+        values = ("" if math.isnan(value) else f"{value:.6f}" for value in (*counts.measures().values(), milliseconds))
+        table.writerow([*map(spreadsheet_text, names), *vars(counts).values(), *values])
+    return text.getvalue()
 
 
 def error_picture(depth: Plane, mask: Plane, labels: Plane) -> Plane:

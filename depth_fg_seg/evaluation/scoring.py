@@ -1,12 +1,20 @@
 """Running methods over a labelled clip."""
 
 import heapq
-from collections.abc import Callable, Iterable, Sequence
+import math
+import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from statistics import median
+
+import cv2
+import numpy as np
 
 from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.evaluation.metrics import Counts
+from depth_fg_seg.evaluation import curves
+from depth_fg_seg.evaluation.metrics import Counts, Measures
 from depth_fg_seg.evaluation.peers import PEERS, Peer
+from depth_fg_seg.evaluation.saved_masks import SavedMasks
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources.shot import Shot
@@ -22,24 +30,44 @@ class ScoredFrame:
 @dataclass
 class Score:
     counts: Counts = field(default_factory=Counts)
+    frames: list[tuple[str, Counts, float]] = field(default_factory=list)  # the labelled ones: name, counts and ms
+    milliseconds: list[float] = field(default_factory=list)
+    histograms: Plane = field(default_factory=lambda: np.zeros((2, curves.LEVELS), np.int64))
     worst: list[ScoredFrame] = field(default_factory=list)  # a heap
 
-
-def _masker(method: str, settings: Settings) -> Callable[[Shot], Plane]:
-    if method in PEERS:
-        return Peer(method).mask
-    segmenter = Segmenter(**vars(replace(settings, method=method)))
-    return lambda shot: shot.segment(segmenter).mask
+    def measures(self) -> Measures:
+        """The median time leaves out compilation."""
+        return self.counts.measures() | {"ms": median(self.milliseconds or [math.nan])}
 
 
-def score_clip(shots: Iterable[Shot], methods: Sequence[str], settings: Settings, worst_kept: int) -> dict[str, Score]:
+def segmenter_for(method: str, settings: Settings) -> Segmenter:
+    return Peer(method) if method in PEERS else Segmenter(**vars(replace(settings, method=method)))
+
+
+def score_clip(
+    shots: Iterable[Shot], methods: Mapping[str, Segmenter | SavedMasks], worst_kept: int, with_curves: bool
+) -> dict[str, Score]:
     """Every method sees every frame; those with labels count."""
-    maskers = {method: _masker(method, settings) for method in methods}
-    scores = {method: Score() for method in methods}
+    scores = {name: Score() for name in methods}
     for shot in shots:
-        for method, score in scores.items():
-            mask = maskers[method](shot)
-            if shot.labels is not None and (errors := score.counts.add(mask, shot.labels)):
+        for name, method in methods.items():
+            score, result, taken = scores[name], None, math.nan
+            if isinstance(method, Segmenter):
+                began = time.perf_counter()
+                mask = (result := shot.segment(method)).mask
+                score.milliseconds.append(taken := 1000 * (time.perf_counter() - began))
+            if shot.labels is None:
+                continue
+            if isinstance(method, SavedMasks):
+                probability = method.probability(shot)
+                mask = (probability > 127) * np.uint8(255)
+            if with_curves:
+                probability = cv2.convertScaleAbs(result.probability, alpha=255) if result else probability
+                score.histograms += curves.histograms(probability, shot.labels)
+            errors = (counts := Counts()).add(mask, shot.labels)
+            score.counts += counts
+            score.frames.append((shot.name, counts, taken))
+            if errors:
                 heapq.heappush(score.worst, ScoredFrame(errors, shot, mask))
                 if len(score.worst) > worst_kept:
                     heapq.heappop(score.worst)

@@ -78,7 +78,13 @@ def read(folder: Path, options: ReadOptions) -> Recording:
         return (partial(decode, pairer, pair, index) for index, pair in enumerate(pairs))
 
     return Recording(
-        decoders, len(depths), bool(colors), stamped=not fps, has_poses=bool(poses), has_calibration=bool(calibration)
+        decoders,
+        len(depths),
+        bool(colors),
+        stamped=not fps,
+        has_poses=bool(poses),
+        has_calibration=bool(calibration),
+        names=names,
     )
 
 
@@ -128,7 +134,7 @@ def _labels(depths: list[Path], files: list[Path]) -> file_names.Partners:
 
 def _split_series(folder: Path) -> tuple[list[Path], list[Path]]:
     """The depth images of a folder, and its other pictures, such as colour or a preview."""
-    images = _images(folder)
+    images = images_of(folder)
     if not images:
         raise ValueError(f"{folder} has no depth images (PNG, PGM, TIFF or .npy) and no bag")
     series = defaultdict(list)
@@ -209,9 +215,9 @@ def _entries(folder: Path) -> Entries:
     return {path.name.lower(): path for path in folder.iterdir()}
 
 
-def _images(folder: Path) -> list[Path]:
+def images_of(folder: Path) -> list[Path]:
     return [path for path in listing(folder) if path.suffix.lower() in _SUFFIXES]
 
 
 def _images_in(entries: Entries, names: tuple[str, ...]) -> list[Path]:
-    return next((_images(entries[name]) for name in names if name in entries and entries[name].is_dir()), [])
+    return next((images_of(entries[name]) for name in names if name in entries and entries[name].is_dir()), [])

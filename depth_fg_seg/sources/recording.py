@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,6 +41,7 @@ class Recording:
     stamped: bool = True  # False where the stamps only count from 0
     has_poses: bool = True  # False where no shot has a pose or TF
     has_calibration: bool = True
+    names: Sequence[str] = ()  # of a folder's shots
 
     def __iter__(self) -> Iterator[Shot]:
         pending: deque[Future[Shot]] = deque()
