@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -47,11 +48,10 @@ def mosaic(pattern, bgr):
 )
 def test_bayer_and_yuv(encoding, pixels):
     message = image_message(pixels, encoding, padding=2)
-    if np.__version__.startswith("1."):
-        pytest.importorskip("cv_bridge")
+    if find_spec("cv_bridge"):
         assert np.abs(decode_color(message) - np.array([40, 100, 200])).max() <= 3
     else:
-        with pytest.raises(ValueError, match="numpy<2"):
+        with pytest.raises(ValueError, match="cv_bridge, which is not installed"):
             decode_color(message)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from depth_fg_seg.cli import common
 from depth_fg_seg.cli.main import INTERRUPTED
+from depth_fg_seg.evaluation.peers import PEERS, Peer
 from depth_fg_seg.outputs.files import open_writer
 from depth_fg_seg.outputs.folder import PICTURES
 from depth_fg_seg.outputs.topics import Segmented
@@ -84,6 +85,12 @@ def _locate_zones(shot: Shot, settings: Configuration, robot: RobotPoses) -> Non
 
 
 def _segmenter(arguments: Namespace, settings: Configuration) -> Segmenter:
+    if arguments.method in PEERS:
+        models = arguments.load_model or arguments.save_model or settings.node.model_path
+        is_bag = arguments.out.suffix.lower() in (".mcap", ".db3")
+        if models or is_bag or settings.segmenter.zones or "background" in (arguments.extras or ()):
+            raise ValueError(f"{arguments.method} gives only masks: no model, background, zones or bag")
+        return Peer(arguments.method)
     segmenter = Segmenter(**vars(settings.segmenter))
     if arguments.load_model:
         segmenter.load(arguments.load_model)

@@ -1,7 +1,10 @@
 """Decoding Image and CompressedImage messages, from rclpy or from a bag."""
 
 import re
-from functools import partial
+import subprocess
+import sys
+from functools import cache, partial
+from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
@@ -139,9 +142,20 @@ def _decompressed(message: Any) -> Plane:
     return pixels
 
 
+@cache
+def _cv_bridge_crashes() -> bool:
+    """One that was built for numpy 1 ends the process under numpy 2, so another process tries it."""
+    if np.__version__.startswith("1."):
+        return False
+    trial = "import numpy, cv_bridge.boost.cv_bridge_boost as b; b.cvtColor2(numpy.ones((2, 2), 'u1'), 'mono8', 'bgr8')"
+    return subprocess.run([sys.executable, "-c", trial], capture_output=True).returncode != 0
+
+
 def _through_cv_bridge(pixels: Plane, encoding: str) -> Plane:
-    if not np.__version__.startswith("1."):
-        raise ValueError(f'{encoding} needs cv_bridge, which crashes under numpy 2: pip install "numpy<2"')
+    if find_spec("cv_bridge") and _cv_bridge_crashes():
+        raise ValueError(
+            f"{encoding} needs cv_bridge, which crashes under numpy {np.__version__}; use the numpy of your system"
+        )
     try:
         from cv_bridge import CvBridge, CvBridgeError
     except ImportError:

@@ -30,6 +30,6 @@ def _check_range(sample: Plane, scale: float, may_be_far: bool, what: str) -> No
     if len(readings) < sample.size / 10:  # a covered lens gives a few stray values
         return
     if np.count_nonzero(readings > FARTHEST * scale) > _NEARLY_ALL * len(readings) and not may_be_far:
-        raise ValueError(f"{what} reads beyond {FARTHEST:.0f} m; if it is in millimetres, {_ADVICE.format(1000)}")
+        raise ValueError(f"{what} reads beyond {int(FARTHEST)} m; if it is in millimetres, {_ADVICE.format(1000)}")
     if np.count_nonzero(readings < NEAREST * scale) > _NEARLY_ALL * len(readings):
         raise ValueError(f"{what} reads nearer than {NEAREST} m; if it is in metres, {_ADVICE.format(1)}")
