@@ -152,7 +152,7 @@ class Camera:
             name
             for name, kinds in self._node.get_topic_names_and_types()
             if {IMAGE, COMPRESSED} & set(kinds)
-            and not {"foreground", "background"} & set(name.split("/"))
+            and not {"foreground", "background", "static", "ignore"} & set(name.split("/"))
             and self._node.count_publishers(name)
         ]
         depths = [name for name in images if "depth" in name.lower()]

@@ -35,7 +35,10 @@ _log = logging.getLogger("depth_fg_seg")
 
 class SegmenterNode(LifecycleNode):
     def __init__(self, **options: Any) -> None:
-        super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True, **options)
+        try:
+            super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True, **options)
+        except TypeError as error:
+            raise TypeError(f'{error}; ROS has no empty list, so for no zones write zones: [""]') from None
         _log.handlers, _log.propagate = [RosLog(self.get_logger())], False
         _log.setLevel(logging.INFO)
         try:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.geometry.transforms import JUMP, NoTransformError, NotYetError
+from depth_fg_seg.geometry.transforms import NoTransformError, NotYetError
 from depth_fg_seg.objects import Zone
 from depth_fg_seg.sources.robot_poses import RobotPoses
 
@@ -27,7 +27,7 @@ class ZoneFrames:
             reason = why_no_pose and f"the camera has no pose in odom_frame ({why_no_pose})"
             try:
                 if not reason and zone.frame_id not in found.poses:
-                    found.poses[zone.frame_id] = _pose(robot, odom_frame, zone.frame_id, stamp)
+                    found.poses[zone.frame_id] = robot.pose(odom_frame, zone.frame_id, stamp)
             except NoTransformError as error:
                 reason = str(error)
                 if isinstance(error, NotYetError) and not (found.late and found.late.newest > error.newest):
@@ -35,13 +35,3 @@ class ZoneFrames:
             if reason:
                 found.problems[zone.name] = f"the frame {zone.frame_id!r} is not known: {reason}"
         return found
-
-
-def _pose(robot: RobotPoses, odom_frame: str, frame_id: str, stamp: int) -> Plane:
-    """A replay reads on only for a frame that is just behind. For any other, it would use up the camera's poses."""
-    try:
-        return robot.tree.lookup(odom_frame, frame_id, stamp)
-    except NotYetError as error:
-        if stamp - error.newest > JUMP:
-            raise
-    return robot.pose(odom_frame, frame_id, stamp)

@@ -142,3 +142,32 @@ def test_each_frame_waits_for_its_ignore_mask_and_a_stop_is_reported(rig):
     report = rig.diagnostics(lambda values: "stopped" in values["message"], showing=[depth])
     assert report["level"] == DiagnosticStatus.WARN
     assert "going on without ignore/mask: it has stopped" in rig.log
+
+
+@needs_tf
+def test_a_replay_moves_a_zone_with_late_tf_and_pairs_early_masks(rig):
+    status, static = rig.listen("foreground/status", DiagnosticArray), rig.listen("static/depth")
+    mount, moving = rig.publisher("/tf_static", message_type(TF), latched=True), rig.publisher("/tf", message_type(TF))
+    mount.publish(tf(Transform(0, "odom", "camera", motion_of(VISIT[0].pose))))
+    masks, info = rig.publisher("ignore/mask"), send_calibration(rig)
+    zone = {"zones": "[near]", "near.radius": 0.4, "near.frame_id": "cart"}
+    rig.start(replay=True, use_color=False, **zone).camera().matched(mount, moving, masks, info)
+    for index, frame in enumerate(VISIT):
+        arm = np.zeros(frame.reading.shape, np.uint8)
+        arm[:2, 4 * index] = 255
+        masks.publish(image(arm, 100 + frame.stamp, "mono8"))
+
+    def drive_to(y, seconds):
+        moving.publish(tf(Transform(round((100 + seconds) * 1e9), "odom", "cart", (2.0, y, 0.0, 0.0, 0.0, 0.0, 1.0))))
+
+    drive_to(1.0, -0.05)
+    for index, frame in enumerate(VISIT):
+        rig.depth.publish(image(frame.reading, 100 + frame.stamp))
+        if frame.stamp > 2.4:
+            rig.until(lambda index=index: len(status) >= index)
+            rig.state()  # depth is there first
+        drive_to(1.0 if frame.stamp < 2.65 else -0.5, frame.stamp + 0.05)
+    rig.until(lambda: len(status) == len(static) == len(VISIT))
+    states = [each.status[1].message for each in status]
+    assert (set(states[10:26]), states[-2:]) == ({"clear"}, ["occupied"] * 2)
+    assert not any(pixels_of(each)[:4, 4 * index : 4 * index + 3].any() for index, each in enumerate(static))
