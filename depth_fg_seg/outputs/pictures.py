@@ -47,7 +47,7 @@ def side_by_side(
     note: str = "",
     annotations: Annotations | None = None,
 ) -> Plane:
-    """Colour if asked for, depth, probability and mask, each of this width and height. The first is annotated."""
+    """Colour if asked for, depth, probability and mask, each of this width and height."""
     panels = {"colour": np.zeros((1, 1, 3), np.uint8) if shot.color is None else shot.color} if with_color else {}
     shades = depth_picture(shot.depth)
     panels["depth"] = cv2.applyColorMap(shades, cv2.COLORMAP_TURBO) * (shades > 0)
@@ -55,5 +55,5 @@ def side_by_side(
     panels[f"mask {note}".strip()] = cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)
     scaled = [cv2.resize(panel, size, interpolation=cv2.INTER_AREA) for panel in panels.values()]
     if annotations:
-        annotations.draw(scaled[0])
+        annotations.draw(scaled[0 if with_color else -1])  # lines would not show on the colours of depth
     return np.hstack(list(map(captioned, scaled, panels)))
