@@ -18,3 +18,9 @@ def tune_for_frames() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for option, mebibytes in (_TRIM_THRESHOLD, 128), (_TOP_PAD, 16), (_MMAP_THRESHOLD, 32):
             mallopt(option, mebibytes << 20)
+
+
+def how_to_install(module: str | None) -> str:
+    if module == "numba":  # which rosdep cannot install on Ubuntu 24.04
+        return "build the package as docs/cameras.md describes"
+    return 'source ROS 2, or pip install ".[ros]" in the checkout'

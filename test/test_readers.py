@@ -130,6 +130,8 @@ def test_topics_are_chosen_by_what_they_carry_or_listed(bag_path):
         bag.add_image("/right/z", depth + 1, "16UC1", 0, frame_id="right")
         bag.add_image("/left/ir", depth, "mono16", 0)
         bag.add_image("/foreground/probability", depth.astype(np.float32), "32FC1", 0)
+        bag.add_image("/foreground/labels", depth, "16UC1", 0)
+        bag.add_image("/static/depth", depth, "16UC1", 0)
         bag.add_image("/picture", color, "bgr8", 0, frame_id="right")
     with pytest.raises(ValueError, match=r"\(/left/z, /right/z\); choose one with --depth-topic"):
         read(path)

@@ -186,6 +186,15 @@ def test_colour_with_two_candidates_is_left_out(tmp_path, caplog):
     assert "left out of 12 of 12 frames" in caplog.text
 
 
+def test_two_cameras_in_one_folder_are_not_one_film(tmp_path):
+    for index, (depth, _, _) in enumerate(FRAMES):
+        write_image(tmp_path / f"one/camera_{index}.png", depth)
+        write_image(tmp_path / f"two/{index // 2}_cam{index % 2}.png", depth)
+    assert_same(read(tmp_path / "one", fps=10), color=False)
+    with pytest.raises(ValueError, match="several cameras"):
+        read(tmp_path / "two")
+
+
 def test_lists_give_each_frame_its_own_name_and_name_what_is_missing(tmp_path, caplog):
     write_named(tmp_path, lambda i: f"depth/{i // 6}/{i % 6}.png", lambda i: f"rgb/{i // 6}/{i % 6}.png")
     for stream in "depth", "rgb":

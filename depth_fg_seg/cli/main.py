@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from depth_fg_seg.cli.arguments import make_parser
-from depth_fg_seg.process import tune_for_frames
+from depth_fg_seg.process import how_to_install, tune_for_frames
 
 INTERRUPTED = 130
 
@@ -29,7 +29,7 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except ModuleNotFoundError as error:
-        cause = f'this needs {error.name}: source ROS 2, or pip install ".[ros]" in the checkout'
+        cause = f"this needs {error.name}: {how_to_install(error.name)}"
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except (ValueError, MemoryError) as error:

@@ -45,7 +45,7 @@ def curve_picture(counts: Mapping[str, Plane]) -> Plane:
         color, points = _COLORS[place % len(_COLORS)], [at(*point) for point in curve(each)]
         if len(points) > 1:
             cv2.polylines(picture, [np.array(points, np.int32)], False, color, 2, cv2.LINE_AA)
-        for point in points[-1:]:
-            cv2.circle(picture, point, 5, color, cv2.FILLED, cv2.LINE_AA)
+        elif points:
+            cv2.circle(picture, points[0], 5, color, cv2.FILLED, cv2.LINE_AA)
         write(method, at(1, 1, 25, 10 + 24 * place), color)
     return picture

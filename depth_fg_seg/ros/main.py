@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any
 
-from depth_fg_seg.process import tune_for_frames
+from depth_fg_seg.process import how_to_install, tune_for_frames
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
         from depth_fg_seg.ros import context
         from depth_fg_seg.ros.node import SegmenterNode
     except ModuleNotFoundError as error:
-        sys.exit(f'segmenter_node needs {error.name}: source ROS 2, or pip install ".[ros]" in the checkout')
+        sys.exit(f"segmenter_node needs {error.name}: {how_to_install(error.name)}")
     try:
         context.start(sys.argv)
         node = SegmenterNode()

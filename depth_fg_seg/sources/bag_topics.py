@@ -10,7 +10,10 @@ from depth_fg_seg.sources.recording import ReadOptions
 
 Samples = dict[str, Any]  # the first message of each topic
 
-_OUR_OUTPUT = re.compile(r"(.*/)?(foreground/(mask|probability|unknown|depth|overlay|camera_info)|background/depth)")
+_OUR_OUTPUT = re.compile(
+    r"(.*/)?(foreground/(mask|probability|unknown|labels|depth|overlay|camera_info)"
+    r"|static/(depth|camera_info)|background/depth|ignore/mask)"
+)
 _INFRARED = re.compile(r"(?<![a-z])(ir|infra|infrared|confidence)(?![a-z])", re.IGNORECASE)
 
 

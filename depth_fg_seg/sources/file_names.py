@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -20,6 +20,7 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _SECONDS = re.compile(r"\d+\.\d{3,}|\d{9,}\.\d+")
 # Since 1970, the count of digits gives the unit: ten for seconds, and three more for each finer unit.
 _SINCE_1970 = re.compile(r"(?<![\d.])([12]\d{9})((?:\d{3}){0,3})(?:\.(\d+)|[_-](\d{9}|\d{6}))?(?!\d)")
+_CAMERA = re.compile(r"(cam|camera|kinect|sensor|view)[_-]?\d+", re.IGNORECASE)
 _SHORTEST_PERIOD = SECOND // 1000
 
 
@@ -55,6 +56,14 @@ def partners(depths: Sequence[Path], others: Sequence[Path], by_time: bool = Fal
     if by_time and {len(each) for each in (*ours, *theirs)} == {1}:
         ways.append(_nearest(depths, [each[0] for each in ours], others, [each[0] for each in theirs]))
     return max(ways, key=len)
+
+
+def of_two_cameras(paths: Sequence[Path]) -> list[Path]:
+    """Files that are one frame of several cameras, as 7_cam0 and 7_cam1 are. In camera_7, 7 is the frame."""
+    frames = defaultdict(list)
+    for path in paths:
+        frames[_CAMERA.sub("", path.stem)].append(path)
+    return max(frames.values(), key=len) if 1 < len(frames) < len(paths) else []
 
 
 def output_names(paths: Sequence[Path]) -> list[str]:

@@ -154,6 +154,8 @@ def _split_series(folder: Path) -> tuple[list[Path], list[Path]]:
     for first, second in pairwise(depths):
         if padded(first.stem, 20) == padded(second.stem, 20):
             raise ValueError(f"{folder} has one frame twice, as {first.name} and {second.name}")
+    if twins := file_names.of_two_cameras(depths):
+        raise ValueError(f"{folder} has several cameras ({twins[0].name}, {twins[1].name}); give each its own folder")
     return depths, [path for path in images if path not in chosen]
 
 

@@ -21,28 +21,19 @@ from depth_fg_seg.ros.isolation import on_this_machine
 FRAMES = [(depth, None, seconds) for depth, _, seconds in film(12)]
 
 
-def test_float_millimetres_are_named_and_can_be_declared(new_rig):
-    puzzled, told = new_rig().start(), new_rig().start(depth_scale=1000)
-    puzzled.camera().depth.publish(image(FRAMES[0][0].astype(np.float32), 1))
-    puzzled.until(lambda: "set depth_scale to 1000" in puzzled.log)
-    told.camera()
-    masks = [pixels_of(told.exchange(image(depth.astype(np.float32), seconds))) for depth, _, seconds in FRAMES]
-    assert np.array_equal(masks, masks_of(FRAMES))
-
-
-def test_depth_comes_as_a_plain_picture_and_rather_over_zstd(rig):
-    rig.start()
+def test_depth_comes_in_a_declared_unit_as_a_plain_picture_and_rather_over_zstd(rig):
+    rig.start(depth_scale=2000)
     for transport, frames in ("compressed", FRAMES[:6]), ("zstd", FRAMES[6:]):
         rig.camera(topic=f"depth/image/{transport}", kind=CompressedImage)
         for depth, _, seconds in frames:
-            plain = "png", cv2.imencode(".png", depth)[1].tobytes()
-            text, data = zstd_image(depth, "16UC1", gzip.compress) if transport == "zstd" else plain
+            plain = "png", cv2.imencode(".png", 2 * depth)[1].tobytes()
+            text, data = zstd_image(2 * depth, "16UC1", gzip.compress) if transport == "zstd" else plain
             header = image(depth, seconds).header
             rig.exchange(build("sensor_msgs/msg/CompressedImage", data, header=header, format=text))
     assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of(FRAMES))
 
 
-def test_colour_from_another_lens_is_left_out(rig):
+def test_colour_from_another_lens_and_float_millimetres_are_named(rig):
     color, infos = rig.publisher("color/image"), {}
     for stream, focal in ("depth", 97.0), ("color", 153.0):
         infos[stream] = rig.publisher(f"{stream}/camera_info", CameraInfo, latched=True)
@@ -57,6 +48,8 @@ def test_colour_from_another_lens_is_left_out(rig):
         return "colour is left out: the calibrations of depth and colour show two lenses" in rig.log
 
     rig.until(shown_until_noticed)
+    rig.depth.publish(image(FRAMES[0][0].astype(np.float32), 50))
+    rig.until(lambda: "set depth_scale to 1000" in rig.log)
 
 
 @pytest.mark.parametrize(("transports", "loaded"), [("", True), ("UDPv4", False)])
