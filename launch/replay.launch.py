@@ -10,6 +10,7 @@ from depth_fg_seg.ros import launching
 from depth_fg_seg.ros.launch_settings import Given, player_options
 from launch import Action, LaunchContext, LaunchDescription
 
+DISCOVERY = 2.0  # seconds for the new node to find its subscribers, which would else miss the first masks
 LAST_FRAMES = 3.0  # seconds for the node to finish, after the player has
 ARGUMENTS = {
     "bag": (None, "a ROS 2 or ROS 1 bag, or a folder of images"),
@@ -32,7 +33,7 @@ WIRING = {
 
 
 def start(context: LaunchContext, given: Given) -> list[Node]:
-    arguments = ["play", os.path.expanduser(given["bag"]), *player_options(given)]
+    arguments = ["play", os.path.expanduser(given["bag"]), f"--delay={DISCOVERY}", *player_options(given)]
     arguments += [f"{option}={given[name]}" for name, option in OPTIONS.items() if given[name]]
     if launching.is_true(context, given["loop"]):
         arguments.append("--loop")

@@ -96,6 +96,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--demo", action="store_true", help="play the demo's film instead")
     add("--rate", type=_positive, default=1.0, help="a multiple of the recorded speed")
     add("--loop", action="store_true", help="start again at the end")
+    add("--delay", type=_positive, default=0.0, metavar="SECONDS", help="wait this much longer before the first frame")
     add("--no-wait", action="store_true", help="start without waiting for a subscriber")
 
     add = command("demo", "send a generated room through the node, and write an animation").add_argument

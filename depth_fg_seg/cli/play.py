@@ -1,6 +1,7 @@
 """depth_fg_seg play."""
 
 import signal
+import time
 from argparse import Namespace
 
 import rclpy
@@ -28,6 +29,7 @@ def main(arguments: Namespace) -> int:
         player = Player(node, recording, options.pairing.odom_frame)
         if not arguments.no_wait:
             player.wait_for_subscriber()
+        time.sleep(arguments.delay)
         while not frames or arguments.loop:
             with common.progress(player.play(arguments.rate), recording.length) as shots:
                 for _ in shots:

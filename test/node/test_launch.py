@@ -108,4 +108,4 @@ def test_replay_launch(rig, launch, tmp_path):
 
 def test_demo_launch(rig, launch):
     launch("demo")
-    rig.until(lambda: rig.valid and pixels_of(rig.masks[-1]).any())
+    rig.until(lambda: rig.valid and rig.masks and pixels_of(rig.masks[-1]).any())
