@@ -8,7 +8,7 @@ STACK := $(STACK)
 VENV := .venv-$(STACK)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-JAZZY := $(addprefix ros-jazzy-,rclpy rmw-fastrtps-cpp sensor-msgs std-srvs diagnostic-msgs)
+JAZZY := $(addprefix ros-jazzy-,rclpy rmw-fastrtps-cpp sensor-msgs std-srvs diagnostic-msgs visualization-msgs)
 
 .PHONY: demo test lint setup
 .DELETE_ON_ERROR:

@@ -16,12 +16,10 @@ from staging import box, f_measure, room
 from test_properties import assert_healthy
 
 from depth_fg_seg import Segmenter
-from depth_fg_seg.experts.region_depth import RegionDepthExpert
-from depth_fg_seg.frame import Frame
-from depth_fg_seg.methods import BY_NAME
-from depth_fg_seg.predictors.bayes_net import BayesNet
-from depth_fg_seg.predictors.region import RegionPredictor
-from depth_fg_seg.rules.view import ViewMonitor
+from depth_fg_seg.frame import FrameReader
+from depth_fg_seg.odometry.registration import Registration
+from depth_fg_seg.pipeline import BY_NAME, Pipeline
+from depth_fg_seg.reporting import Reporter
 from depth_fg_seg.simulation import scene
 
 RUNS = [("fused", False), ("fused", True), ("bayesnet", False), ("regpre", True), ("mog", False)]
@@ -65,8 +63,8 @@ def title(method, color):
 
 def timed_stages(method, frames):
     spent, owner = Counter(), BY_NAME[method]
-    stages = [(Frame, "read"), (RegionDepthExpert, "find_regions"), (ViewMonitor, "inspect")]
-    stages += [(BayesNet, "predict"), (RegionPredictor, "predict"), (owner, "classify"), (owner, "learn")]
+    stages = [(FrameReader, "read"), (Registration, "register"), (owner, "detect"), (Reporter, "report")]
+    stages += [(Pipeline, "_learn")]
 
     def timed(name, function):
         def call(*arguments):
@@ -84,12 +82,11 @@ def timed_stages(method, frames):
             stack.enter_context(patch.object(part, name, timed(name, getattr(part, name))))
         for frame in frames:
             timed("all", segmenter.apply)(*frame)
-    spent["classify"] -= spent["predict"]
-    return [spent[name] for name in ("read", "find_regions", "inspect", "predict", "classify", "learn", "all")]
+    return [spent[name] for name in ("read", "register", "detect", "report", "_learn", "all")]
 
 
 def stages():
-    heading("Size", "Method", "Read", "Regions", "View", "Predict", "Classify", "Learn", "All, ms", "MOG2, ms")
+    heading("Size", "Method", "Read", "Register", "Detect", "Report", "Learn", "All, ms", "MOG2, ms")
     for size, shape in SIZES.items():
         film = walk(shape)
         for method, color in RUNS:

@@ -6,8 +6,6 @@ SHORTEST_PERIOD = 1e-3
 
 
 class Clock:
-    SAVED = ("stamp", "period", "stamped")
-
     def __init__(self) -> None:
         self.stamp = 0.0
         self.period = ASSUMED_PERIOD

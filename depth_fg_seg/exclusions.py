@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.frame import NO_READING, Frame
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.frame import NO_READING
 from depth_fg_seg.image_files import read_image
 from depth_fg_seg.inputs import same_aspect
 from depth_fg_seg.parameters import Settings
@@ -29,43 +29,33 @@ def read_ignore_mask(name: str) -> Plane:
     return ignored
 
 
-class Exclusions:
-    def __init__(self, settings: Settings) -> None:
-        self._range = settings.min_depth, settings.max_depth
-        self._mask = read_ignore_mask(settings.ignore_mask) if settings.ignore_mask else None
-        self._frame: Frame | None = None
-        self._ignored: Plane | None = None
+class IgnoreMask:
+    """The setting `ignore_mask`, at the size of depth."""
 
-    def check(self, shape: tuple[int, ...]) -> None:
-        if self._mask is not None and not same_aspect(self._mask.shape, shape):
-            raise ValueError(f"ignore_mask has the shape {self._mask.shape} and depth {shape}: another aspect ratio")
+    def __init__(self, name: str) -> None:
+        self._mask = self._scaled = read_ignore_mask(name) if name else None
 
-    def prepare(self, frame: Frame) -> None:
-        """Keep what moves in the ignored pixels from counting as a moved camera."""
-        if frame is self._frame:
-            return
-        self._frame, grid = frame, frame.grid
-        frame.watched[:] = 1
-        if self._mask is not None:
-            self._ignored = cv2.resize(self._mask.view(np.uint8), grid.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-            rows, columns = np.nonzero(self._ignored)
-            frame.watched[rows // grid.cell, columns // grid.cell] = 0
-
-    def erase(self, frame: Frame, mask: Plane, probability: Plane) -> None:
-        if self._ignored is not None:
-            _erase(self._ignored, mask, probability)
-        if self._range != _WHOLE_RANGE:
-            depth, reach = frame.grid.crop(frame.depth), max(round(_HOLE_REACH * frame.grid.scale), 1)
-            within = cv2.inRange(depth, max(1000 * self._range[0], 1), min(1000 * self._range[1], NO_READING))
-            holes = depth == 0
-            outside = (within == 0) & ~holes
-            left, top, width, height = cv2.boundingRect(mask)
-            box = np.s_[top : top + height, left : left + width]
-            if width and (excluded := outside[box] & (mask[box] > 0)).any():
-                outside[box] |= holes[box] & (cv2.blur(excluded * np.uint8(255), (2 * reach + 1,) * 2) > 0)
-            _erase(outside, mask, probability)
+    def at_size(self, shape: tuple[int, int]) -> Plane | None:
+        if self._mask is not None and self._scaled is not None and self._scaled.shape != shape:
+            if not same_aspect(self._mask.shape, shape):
+                raise ValueError(
+                    f"ignore_mask has the shape {self._mask.shape} and depth {shape}: another aspect ratio"
+                )
+            self._scaled = cv2.resize(self._mask.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+        return self._scaled
 
 
-def _erase(excluded: Plane, mask: Plane, probability: Plane) -> None:
-    np.copyto(mask, 0, where=excluded)
-    np.copyto(probability, 0, where=excluded)
+def excluded_pixels(grid: Grid, depth: Plane, mask: Plane, ignored: Plane | None, settings: Settings) -> Plane | None:
+    """Where nothing may be foreground, or None for nowhere."""
+    if (settings.min_depth, settings.max_depth) == _WHOLE_RANGE:
+        return ignored
+    depth, radius = grid.crop(depth), max(round(_HOLE_REACH * grid.scale), 1)
+    holes = depth == 0
+    outside: Plane = (
+        (depth < 1000 * settings.min_depth) | (depth > min(1000 * settings.max_depth, NO_READING))
+    ) & ~holes
+    left, top, width, height = cv2.boundingRect(mask)
+    box = np.s_[top : top + height, left : left + width]
+    if width and (excluded := outside[box] & (mask[box] > 0)).any():
+        outside[box] |= holes[box] & (cv2.blur(excluded * np.uint8(255), (2 * radius + 1,) * 2) > 0)
+    return outside if ignored is None else outside | ignored

@@ -45,6 +45,23 @@ def checked_color(color: object, shape: tuple[int, ...]) -> Plane:
     return cv2.resize(color, shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
+def checked_ignore(ignore: object, shape: tuple[int, ...]) -> Plane:
+    """True where it is not 0, at the size of depth."""
+    if not isinstance(ignore, np.ndarray) or ignore.dtype.kind not in "buif":
+        raise TypeError(
+            f"ignore must be a numpy array of numbers or None, not {getattr(ignore, 'dtype', type(ignore).__name__)}"
+        )
+    if ignore.ndim != 2:
+        raise ValueError(f"ignore must have the shape (height, width), not {ignore.shape}")
+    check_size(ignore.shape[0], ignore.shape[1], "ignore")
+    ignored: Plane = np.ascontiguousarray(ignore != 0)
+    if ignored.shape == shape:
+        return ignored
+    if not same_aspect(ignored.shape, shape):
+        raise ValueError(f"ignore has the shape {ignored.shape} and depth {shape}: another aspect ratio")
+    return cv2.resize(ignored.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
 def has_reading(depth: Plane) -> Plane:
     measured: Plane = (depth > 0) & (depth < (NO_READING / 1000 if depth.dtype.kind == "f" else NO_READING))
     return measured

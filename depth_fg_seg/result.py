@@ -1,7 +1,9 @@
 """What `Segmenter.apply` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +36,25 @@ class PoseHint(str, Enum):
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """What is not read is not computed."""
+
     mask: NDArray[np.uint8]  # 255 for foreground, else 0
-    probability: NDArray[np.float32]
     state: State
-    unknown: NDArray[np.uint8]  # 255 where the mask says nothing
     pose: NDArray[np.float64]  # 4x4, from the optical frame to the fixed frame
-    pose_hint: PoseHint = PoseHint.NONE
-    cause: str = ""  # why the state is not tracking
-    findings: Findings = field(kw_only=True, repr=False)
+    pose_hint: PoseHint
+    cause: str  # why the state is not tracking
+    findings: Findings = field(repr=False)
+    _probability: Callable[[], NDArray[np.float32]] = field(repr=False)
+    _unknown: Callable[[], NDArray[np.uint8]] = field(repr=False)
+
+    @cached_property
+    def probability(self) -> NDArray[np.float32]:
+        return self._probability()
+
+    @cached_property
+    def unknown(self) -> NDArray[np.uint8]:
+        """255 where the mask says nothing."""
+        return self._unknown()
 
     @property
     def objects(self) -> tuple[TrackedObject, ...]:

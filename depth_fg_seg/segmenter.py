@@ -6,22 +6,22 @@ import numbers
 import os
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from depth_fg_seg import model_file, objects
+from depth_fg_seg import objects
 from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.exclusions import Exclusions
+from depth_fg_seg.exclusions import IgnoreMask
+from depth_fg_seg.frame import Observation
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.poses import checked_pose
-from depth_fg_seg.inputs import checked_color, checked_depth
-from depth_fg_seg.methods import BY_NAME
+from depth_fg_seg.inputs import checked_color, checked_depth, checked_ignore
 from depth_fg_seg.parameters import Settings
-from depth_fg_seg.pipeline import Pipeline
+from depth_fg_seg.persistence import archive, conversion
+from depth_fg_seg.pipeline import BY_NAME, Pipeline
+from depth_fg_seg.reporting import no_result
 from depth_fg_seg.result import Result, State
 from depth_fg_seg.warm_up import warm_up
 
@@ -29,14 +29,14 @@ _log = logging.getLogger("depth_fg_seg")
 
 
 class Segmenter:
-    """Finds the foreground in a stream of frames from one depth camera at rest.
+    """Finds the foreground in a stream of frames from one depth camera, at rest or in motion.
 
     Keyword arguments are the fields of `Settings`. All methods may be called from any thread.
     """
 
     def __init__(self, method: str = Settings.method, **settings: Any) -> None:
         self._settings = Settings().changed({"method": method, **settings})
-        self._exclusions = Exclusions(self._settings)
+        self._ignore_mask = IgnoreMask(self._settings.ignore_mask)
         self._pipeline: Pipeline | None = None
         self._displaced: Pipeline | None = None  # by a new image size, which may be a stray frame
         self._stream_shape: tuple[int, int] | None = None
@@ -71,6 +71,8 @@ class Segmenter:
         """Segment a frame, and learn from it.
 
         `depth` is uint16 millimetres or float metres, `color` is registered BGR, and `stamp` is in seconds.
+        `intrinsics` is the 3x3 camera matrix, and `distortion` has OpenCV's coefficients. `pose` is a hint, 4x4, from
+        the optical frame to a fixed frame. Where `ignore` is not 0, the frame has no foreground and teaches nothing.
         `frames` has the pose of each zone's `frame_id` in the fixed frame, or None where that is not known.
         """
         depth = checked_depth(depth)
@@ -79,50 +81,40 @@ class Segmenter:
             raise (ValueError if isinstance(stamp, float) else TypeError)(
                 f"stamp must be finite seconds, not {stamp!r}"
             )
-        camera = CameraModel.checked((depth.shape[0], depth.shape[1]), intrinsics, distortion)
-        pose = None if pose is None else checked_pose(pose)
+        shape = depth.shape[0], depth.shape[1]
+        camera = CameraModel.checked(shape, intrinsics, distortion)
+        known_pose = None if pose is None else checked_pose(pose)
+        ignored = None if ignore is None else checked_ignore(ignore, shape)
         places = {name: None if each is None else checked_pose(each) for name, each in (frames or {}).items()}
         with self._lock:
-            self._exclusions.check(depth.shape)
-            pipeline = self._pipeline_for((depth.shape[0], depth.shape[1]))
-            self._exclusions.prepare(pipeline.frame)
-            result = pipeline.apply(depth, color if self.uses_color else None, stamp, self._settings)
-            self._exclusions.erase(pipeline.frame, result.mask, result.probability)
+            if (always := self._ignore_mask.at_size(shape)) is not None:
+                ignored = always if ignored is None else always | ignored
+            if refusal := self._refusal(shape):
+                return no_result(shape, refusal, self._settings)
+            color, stamp = color if self.uses_color else None, None if stamp is None else float(stamp)
+            observation = Observation(depth, color, stamp, camera, known_pose, ignored, places)
+            result = self._pipeline_for(shape).step(observation, self._settings)
             if result.state is State.TRACKING:
                 self._displaced = None
-            where = result.pose if pose is None else pose
-            findings = pipeline.objects.step(
-                pipeline.frame.grid.crop(pipeline.frame.depth).astype(np.uint16),
-                result.mask.copy(),
-                lambda: result.unknown,
-                camera,
-                where,
-                z_up=pose is not None,
-                seconds=pipeline.frame.seconds,
-                tracking=result.state is State.TRACKING,
-                min_object_size=self._settings.min_object_size,
-                zones=self._settings.zones,
-                frames=places,
-            )
-        return replace(result, pose=where, findings=findings)
+        return result
 
     def configure(self, **changes: Any) -> None:
         """Change settings. If one is refused, none changes. The model stays, unless `method` changes."""
         with self._lock:
             settings = self._settings.changed(changes)
-            if changes.keys() & {"ignore_mask", "min_depth", "max_depth"}:
-                exclusions = Exclusions(settings)
+            if "ignore_mask" in changes:
+                ignore_mask = IgnoreMask(settings.ignore_mask)
                 if self._stream_shape:
-                    exclusions.check(self._stream_shape)
-                self._exclusions = exclusions
+                    ignore_mask.at_size(self._stream_shape)
+                self._ignore_mask = ignore_mask
             if settings.method != self._settings.method:
                 self._pipeline = self._displaced = None
             self._settings = settings
 
     def background(self) -> Plane | None:
-        """The learned empty scene as uint16 millimetres, with 0 where unknown; None before the first frame."""
+        """The empty scene in the current view, as uint16 millimetres with 0 where unknown; None at the start."""
         with self._lock:
-            return self._pipeline.method.background() if self._pipeline else None
+            return self._pipeline.background_depth() if self._pipeline else None
 
     def reset(self) -> None:
         """Forget the model. The next frame starts a new one."""
@@ -131,14 +123,15 @@ class Segmenter:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with self._lock:
-            if self._pipeline is None or not np.any(self._pipeline.method.backdrop.usual):
+            if self._pipeline is None or not self._pipeline.background.range:
                 raise ValueError("there is no model to save: no frame with readings has come yet")
-            header, arrays = model_file.snapshot(self._pipeline)
-        model_file.write(Path(path).expanduser(), header, arrays)
+            saved = conversion.saved_from(self._pipeline)
+        archive.write(Path(path).expanduser(), saved)
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Replace the model with a saved one. If the file is refused, the running model stays."""
-        pipeline = model_file.read(Path(path).expanduser(), self._settings.method, self._stream_shape)
+        saved = archive.read(Path(path).expanduser(), self._settings.method, self._stream_shape)
+        pipeline = conversion.pipeline_from(saved)
         with self._lock:
             if pipeline.method_name != self._settings.method:
                 raise ValueError(f"{path}: the method changed while the model was loading")
@@ -148,6 +141,16 @@ class Segmenter:
         """Compile this method's kernels now, or load them from the cache, so that no frame waits."""
         warm_up(self._settings.method)
         objects.warm_up()
+
+    def _refusal(self, shape: tuple[int, int]) -> str:
+        """Why a frame of this size may not start a new model, if so."""
+        pipeline = self._pipeline
+        if pipeline is None or pipeline.grid.shape == shape:
+            return ""
+        if not (pipeline.status.awaits_fit or (pipeline.status.learned and not self._settings.learning)):
+            return ""
+        (height, width), kind = pipeline.grid.shape, "loaded" if pipeline.status.awaits_fit else "frozen"
+        return f"the {kind} model is for another image size: {width}x{height}, not {shape[1]}x{shape[0]}"
 
     def _pipeline_for(self, shape: tuple[int, int]) -> Pipeline:
         if self._pipeline and self._pipeline.grid.shape != shape:

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from depth_fg_seg import Segmenter
+from depth_fg_seg.frame import FrameReader, Observation
+from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.simulation import scene
 
 QVGA, VGA, HD = (240, 320), (480, 640), (720, 1280)
@@ -53,6 +55,12 @@ def box(shape, top, bottom, left, right):
     where = np.zeros(shape, bool)
     where[round(top * shape[0]) : round(bottom * shape[0]), round(left * shape[1]) : round(right * shape[1])] = True
     return where
+
+
+def read(grid, depth, color=None, seconds=1 / 30):
+    """A frame as the stages get it."""
+    observation = Observation(depth, color, None, CameraModel.guessed(grid.shape))
+    return FrameReader(grid).read(observation)._replace(seconds=seconds)
 
 
 def recall(result, truth):
@@ -109,3 +117,26 @@ def depths(count=10, person=False, shape=(120, 160), seed=0, **view):
     rng = np.random.default_rng(seed)
     staged = with_person(shape=shape, **view) if person else room(shape, **view)
     return [scene.kinect(staged.depth, rng) for _ in range(count)]
+
+
+class Run:
+    """A drive through a segmenter. The figures are of the frames from `judged_from` seconds on."""
+
+    def __init__(self, drive, seconds, judged_from=1.0, rate=15, segmenter=None, start=0.0, spoil=None, **inputs):
+        self.segmenter, self.states, counts = segmenter or Segmenter(), set(), []
+        for self.frame in drive.frames(seconds - start, rate, start):
+            arguments = self.frame.inputs(**inputs)
+            self.result = self.segmenter.apply(**(spoil(arguments) if spoil else arguments))
+            if self.frame.stamp >= judged_from:
+                found, true = self.result.mask > 0, self.frame.truth & (self.frame.reading > 0)
+                near = cv2.dilate(self.frame.truth.view(np.uint8), np.ones((7, 7), np.uint8)) > 0
+                counts.append([(found & true).sum(), true.sum(), (found & ~near).mean()])
+                self.states.add(str(self.result.state))
+        hits, people, false = np.transpose(counts)
+        self.recall, self.false = hits.sum() / people.sum() if people.any() else 1.0, false.mean()
+        self.least_recall = np.min(hits[people > 300] / people[people > 300], initial=1.0)
+
+    def assert_right(self, recall=0.9):
+        assert self.states == {"tracking"}
+        assert self.recall > recall
+        assert self.false < 0.002

@@ -69,6 +69,34 @@ def test_bad_input_is_named_and_leaves_the_model(arguments, cause):
     assert np.array_equal(segmenter.background(), DEPTH)
 
 
+LENS = np.array([[13.0, 0, 8], [0, 13, 6], [0, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("geometry", "cause"),
+    [
+        ({"intrinsics": np.zeros((3, 3))}, "last row"),
+        ({"intrinsics": LENS * [[0], [1], [1]]}, "focal lengths"),
+        ({"intrinsics": LENS * np.nan}, "NaN"),
+        ({"intrinsics": np.eye(4)}, "3x3"),
+        ({"intrinsics": "lens"}, "numbers"),
+        ({"distortion": np.zeros(5)}, "needs intrinsics"),
+        ({"intrinsics": LENS, "distortion": [1, 2]}, "coefficients"),
+        ({"pose": np.eye(3)}, "4x4"),
+        ({"pose": np.diag([1, 1, -1, 1])}, "not a rotation"),
+        ({"pose": np.eye(4) + np.eye(4, k=-3)}, "transposed"),
+        ({"ignore": np.zeros((5, 16))}, "aspect ratio"),
+        ({"ignore": [[1]]}, "numpy array"),
+    ],
+)
+def test_bad_geometry_is_named_and_leaves_the_model(geometry, cause):
+    segmenter = Segmenter()
+    segmenter.apply(DEPTH)
+    with pytest.raises((TypeError, ValueError), match=cause):
+        segmenter.apply(2 * DEPTH, **geometry)
+    assert np.array_equal(segmenter.background(), DEPTH)
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -149,9 +177,10 @@ import numpy as np
 from staging import film
 from depth_fg_seg import Segmenter
 from depth_fg_seg.parameters import METHODS
+from depth_fg_seg.simulation import Drive, Path, Person
 
 def signatures():
-    modules = [module for name, module in sys.modules.items() if name.startswith("depth_fg_seg.")]
+    modules = [each for name, each in sys.modules.items() if name.startswith("depth_fg_seg.") and "simul" not in name]
     return {(name, s) for m in modules for name, k in vars(m).items() for s in getattr(k, "signatures", ())}
 
 for method in METHODS:
@@ -164,8 +193,12 @@ for method in METHODS:
             depth = [depth, depth / 1e3, np.asfortranarray(depth), depth.astype(">u2"), np.roll(depth, 40)][index % 5]
             depth.flags.writeable = index % 2
             segmenter.configure(learning=index != 9)
-            segmenter.apply(depth, color[..., ::-1] if index % 3 else None, index)
+            segmenter.apply(depth, color[..., ::-1] if index % 3 else None, index).unknown
         segmenter.background()
+driven, walker = Segmenter(), Person(Path([1, 3], x=3, y=[-2, 0]))
+for frame in Drive(path=Path([1, 3], x=[0, 1], yaw=[0, 30]), people=[walker]).frames(4):
+    result = driven.apply(**frame.inputs(color=True, odometry=True))
+    result.unknown, result.objects, driven.background()
 assert before and signatures() == before, signatures() - before
 """
 

@@ -236,16 +236,20 @@ MOVEMENTS = {
 }
 
 
-@any_rate
-@pytest.mark.parametrize("sensor", ["kinect", "time_of_flight", "stereo"])
+@pytest.mark.parametrize(
+    ("method", "sensor", "rate"),
+    [("fused", "kinect", 30), ("fused", "stereo", 3), ("fused", "time_of_flight", 8), ("bayesnet", "kinect", 8)],
+)
 @pytest.mark.parametrize("movement", MOVEMENTS)
-def test_a_moving_camera_says_so_and_recovers_within_a_second(movement, sensor, rate):
+def test_without_intrinsics_a_moving_camera_is_followed_or_says_so(movement, method, sensor, rate):
     seconds, view = MOVEMENTS[movement]
-    camera = trained(rate=rate, sensor=sensor, color=True)
-    states = [r.state for r in camera.watch(view, seconds)]
-    assert np.mean([state == State.CAMERA_MOVING for state in states]) > (0.3 if movement == "creep" else 0.6)
-    staged = view(1)
-    assert_clean(camera.watch(staged, 2)[rate - 1 :])
+    camera = trained(rate=rate, sensor=sensor, color=True, method=method, seconds=2)
+    results = camera.watch(view, seconds) + camera.watch(staged := view(1), 2)
+    assert max(np.mean(r.mask > 0) * (r.state == State.TRACKING) for r in results) < (
+        0.005 if method == "fused" else 0.1
+    )
+    assert {r.state for r in results[-rate + 1 :]} == {State.TRACKING}
+    assert method == "fused" or State.CAMERA_MOVING in {r.state for r in results}
     staged.add_person(0.0, 1.5)
     assert f_measure(camera.watch(staged, 0.4)[-1], staged.truth) > 0.9
 
@@ -255,8 +259,7 @@ def test_someone_still_is_not_lost_to_a_knock():
     camera.watch(with_person(), 1)
     staged = with_person(-0.1, turn=0.04)
     results = camera.watch(staged, 4)
-    assert results[0].state == State.CAMERA_MOVING
-    assert results[-1].state == State.TRACKING
+    assert {r.state for r in results} == {State.TRACKING}
     assert f_measure(results[-1], staged.truth) > 0.9
     assert_clean(camera.watch(room(turn=0.04), 2)[7:])
 
@@ -272,7 +275,7 @@ def test_someone_close_to_the_background_is_not_lost_to_a_knock(place, sensor):
     camera.watch(staged, 0.5)
     staged, empty = shifted(staged, 12), shifted(room(VGA), 12)
     results = camera.watch(staged, 3.5)
-    assert (results[0].state, results[-1].state) == (State.CAMERA_MOVING, State.TRACKING)
+    assert results[-1].state == State.TRACKING
     assert f_measure(results[-1], staged.depth < empty.depth) > 0.85
     assert_clean(camera.watch(empty, 1)[4:])
 
@@ -361,7 +364,7 @@ UPSETS = {
 def test_someone_still_is_found_again_when_the_old_view_returns(upset, color):
     camera, staged, (seconds, view) = trained(color=color), with_person(), UPSETS[upset]
     camera.watch(staged, 1)
-    assert State.CAMERA_MOVING in {r.state for r in camera.watch(view, seconds)}
+    camera.watch(view, seconds)
     result = camera.watch(staged, 1)[-1]
     assert result.state == State.TRACKING
     assert f_measure(result, staged.truth) > 0.9
@@ -407,7 +410,7 @@ def test_a_frozen_model_waits_for_its_view_to_return():
     camera = trained()
     camera.segmenter.configure(learning=False)
     before = camera.segmenter.background()
-    assert {r.state for r in camera.watch(room(turn=0.1), 3)} == {State.CAMERA_MOVING}
+    assert {r.state for r in camera.watch(room(turn=2.0), 3)} == {State.CAMERA_MOVING}
     assert_clean(camera.watch(room(), 1))
     assert np.array_equal(camera.segmenter.background(), before)
 

@@ -4,13 +4,12 @@ import cv2
 import naive
 import numpy as np
 import pytest
-from staging import VGA, room, with_person
+from staging import VGA, read, room, with_person
 
+from depth_fg_seg.background.mixture import FORGET, HOLD, MEAN, RESTART, VARIANCE, WEIGHT, Mixture
+from depth_fg_seg.background.noise import SensorNoise
 from depth_fg_seg.compute.grid import Grid
-from depth_fg_seg.experts import mean_shift
-from depth_fg_seg.experts.mixture import FORGET, HOLD, MEAN, RESTART, VARIANCE, WEIGHT, Mixture
-from depth_fg_seg.experts.noise import SensorNoise
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.published import mean_shift
 from depth_fg_seg.simulation import scene
 
 odd_sizes = pytest.mark.parametrize("shape", [(1, 1), (7, 19), (13, 67)])
@@ -27,12 +26,12 @@ def modes_at(mixture, y, x, channels):
 @pytest.mark.parametrize("metres", [False, True])
 def test_reading_a_frame(shape, cell, metres, monkeypatch):
     monkeypatch.setattr("depth_fg_seg.compute.grid.VGA_PIXELS", 1e9 if cell == 4 else 0.1)
-    rng, frame = np.random.default_rng(0), Frame(grid := Grid(shape))
-    readings = rng.integers(2000, 2300, shape)
+    rng, grid = np.random.default_rng(0), Grid(shape)
+    readings = rng.integers(2000, 2300, shape) + 1000 * (np.arange(shape[1]) // 6 % 2)
     junk = [0, np.nan, np.inf, -np.inf, -2, 70, 1e30] if metres else [0, 65535]
     depth = np.where(rng.random(shape) < 0.2, rng.choice(junk, shape), readings / (1000 if metres else 1))
     depth, color = depth.astype(np.float32 if metres else np.uint16), rng.integers(0, 256, (*shape, 3), np.uint8)
-    frame.read(depth, color, 0.1)
+    frame = read(grid, depth, color)
 
     clean = np.zeros((grid.pixel_shape[0], grid.pixel_shape[1] + 1))
     for place in np.ndindex(shape):
@@ -45,7 +44,9 @@ def test_reading_a_frame(shape, cell, metres, monkeypatch):
             clean[y, x] for y, x in places if min(abs(clean[y, [x - 1, x + 1]] - clean[y, x])) < 0.08 * clean[y, x]
         ]
         assert frame.cover[row, column] == len(agreeing) / cell**2
-        assert frame.cell_depth[row, column] == pytest.approx(np.mean(agreeing or [0]))
+        nearest = [z for z in agreeing if z <= np.float32(1.12) * np.float32(min(agreeing))]
+        assert frame.fill[row, column] == len(nearest) / cell**2
+        assert frame.cell_depth[row, column] == pytest.approx(np.mean(nearest or [0]))
         block = color[row * cell : (row + 1) * cell, column * cell : (column + 1) * cell]
         assert [plane[row, column] for plane in frame.color.cells] == pytest.approx(block.sum((0, 1)) / cell**2)
 
@@ -104,8 +105,7 @@ def test_mean_shift(shape, channels):
 
 def test_mean_shift_on_cells_is_near_the_plain_one_on_pixels():
     depth = scene.kinect(with_person(shape=VGA).depth, np.random.default_rng(0))[176:224, 272:336]
-    frame, noise = Frame(grid := Grid(depth.shape)), (1.0, 1.425e-6)
-    frame.read(depth, None, 0.1)
+    frame, noise = read(grid := Grid(depth.shape), depth), (1.0, 1.425e-6)
     mean_shift.find_modes((frame.cell_depth,), noise, (modes := grid.cells(),))
     plain = naive.plain_mean_shift(depth, 6, lambda z: 3 * (noise[0] + noise[1] * z**2))
     deviations = (np.abs(grid.crop(grid.enlarge(modes)) - plain) / (noise[0] + noise[1] * plain**2))[depth > 0]
@@ -118,9 +118,9 @@ def test_mean_shift_on_cells_is_near_the_plain_one_on_pixels():
 def test_the_noise_curve_is_learned(flat, rising):
     rng, grid, truth = np.random.default_rng(3), Grid(VGA), cv2.resize(1000 * room().depth, VGA[::-1])
     truth *= np.linspace(0.2, 1.2, VGA[1], dtype=np.float32)
-    noise, frame = SensorNoise(grid), Frame(grid)
+    noise = SensorNoise(grid)
     for _ in range(10):
-        frame.read(rng.normal(truth, flat + rising * truth**2).round().astype(np.uint16), None, 1 / 30)
+        frame = read(grid, rng.normal(truth, flat + rising * truth**2).round().astype(np.uint16))
         noise.learn(frame, grid.cells())
     for z in 1500, 3000, 4500:
         assert noise.curve[0] + noise.curve[1] * z**2 == pytest.approx(flat + rising * z**2, rel=0.25)

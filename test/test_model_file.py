@@ -6,9 +6,11 @@ import signal
 import zipfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
-from staging import f_measure, film, with_person
+from format_1 import scenes
+from staging import box, f_measure, film, with_person
 
 from depth_fg_seg import Segmenter, State
 from depth_fg_seg.parameters import METHODS
@@ -41,25 +43,74 @@ def with_header(path, **changes):
     rewrite(path, {HEADER: json.dumps(json.loads(contents(path)[HEADER]) | changes)})
 
 
+def loaded_through_format_2(name, method, tmp_path):
+    """The release's file as it opens now, and once more after a save. Both have the release's background."""
+    segmenters, background = (Segmenter(method), Segmenter(method)), cv2.imread(str(FORMAT_1 / f"{name}.png"), -1)
+    segmenters[0].load(FORMAT_1 / f"{name}.model")
+    segmenters[0].save(tmp_path / "again.model")
+    segmenters[1].load(tmp_path / "again.model")
+    for segmenter in segmenters:
+        assert np.array_equal(segmenter.background(), background)
+    return segmenters
+
+
 @pytest.mark.parametrize("method", METHODS)
-def test_a_model_of_format_1_opens_whole(method, tmp_path):
-    """The files are `trained(method)`, saved when the format was new. Never write them again."""
-    segmenter = Segmenter(method)
-    segmenter.load(FORMAT_1 / f"{method}.model")
-    segmenter.save(tmp_path / "again.model")
-    assert contents(tmp_path / "again.model") == contents(FORMAT_1 / f"{method}.model")
+def test_the_first_models_of_format_1_find_a_person(method, tmp_path):
     staged = with_person(shape=(48, 64))
-    result = segmenter.apply(staged.depth, staged.color, stamp=0.6)
-    assert result.state == State.TRACKING
-    assert f_measure(result, staged.truth) > 0.8
+    for segmenter in loaded_through_format_2(method, method, tmp_path):
+        result = segmenter.apply(staged.depth, staged.color, stamp=0.6)
+        assert result.state == State.TRACKING
+        assert f_measure(result, staged.truth) > 0.8
+
+
+@pytest.mark.parametrize("name", scenes.CASES)
+def test_a_model_of_format_1_has_the_same_background_and_finds_a_person(name, tmp_path):
+    method, with_color, kind = scenes.CASES[name]
+    depth, color, body = scenes.view(kind, 0.62, knocked=kind == "knocked")
+    for segmenter in loaded_through_format_2(name, method, tmp_path):
+        result = segmenter.apply(depth, color if with_color else None)
+        assert result.state == State.TRACKING
+        assert f_measure(result, body) > (0.85 if method == "regpre" else 0.9)  # as in the release
+
+
+def test_the_colour_of_a_format_1_model_is_kept():
+    segmenter, (depth, color, _) = Segmenter(), scenes.view("odd")
+    segmenter.load(FORMAT_1 / "fused_rgbd_odd.model")
+    color[poster := box(depth.shape, 0.1, 0.4, 0.48, 0.75)] = 20, 20, 220
+    assert f_measure(segmenter.apply(depth, color), poster) > 0.8
+
+
+@pytest.mark.parametrize("method", ["fused", "regpre"])
+def test_a_saved_model_holds_no_picture_of_who_is_in_view(method, tmp_path):
+    segmenter = Segmenter(method)
+    for index in range(40):
+        segmenter.apply(*scenes.view("odd", 0.4 if index > 35 else None)[:2], index / 10)
+    segmenter.save(tmp_path / "room.model")
+    with np.load(tmp_path / "room.model") as arrays:
+        assert (arrays["pixel_depth.mean"] == 4000).any()
+        for name in set(arrays) - {HEADER}:
+            assert not np.isin(np.rint(arrays[name]), [1800, scenes.SHIRT[0]] if "mean" in name else [1800]).any(), name
+
+
+def test_a_loaded_or_frozen_model_is_not_replaced_by_frames_of_another_size(tmp_path):
+    frozen, loaded = trained(), Segmenter()
+    frozen.save(tmp_path / "room.model")
+    frozen.configure(learning=False)
+    loaded.load(tmp_path / "room.model")
+    for segmenter in frozen, loaded:
+        results = [segmenter.apply(*frame) for frame in film(shape=(60, 80))]
+        assert {result.state for result in results} == {State.CAMERA_MOVING}
+        assert "64x48, not 80x60" in results[-1].cause
+        assert segmenter.shape == (48, 64)
 
 
 DAMAGE = {
     "empty": (lambda path: path.write_bytes(b""), "damaged"),
     "cut": (lambda path: path.write_bytes(path.read_bytes()[:-200]), "damaged"),
     "flipped": (lambda path: path.write_bytes((data := path.read_bytes())[:9000] + b"xx" + data[9002:]), "damaged"),
-    "array_missing": (lambda path: rewrite(path, {"method.foreground.npy": None}), "damaged"),
-    "newer": (lambda path: with_header(path, format=2), "newer release"),
+    "array_missing": (lambda path: rewrite(path, {"view.depth.npy": None}), "damaged"),
+    "newer": (lambda path: with_header(path, format=3), "newer release"),
+    "keyframes": (lambda path: with_header(path, keyframes=10**9), "damaged"),
     "huge": (lambda path: with_header(path, height=9000, width=9000), "32 megapixels"),
     "size": (lambda path: trained(shape=(60, 80)).save(path), "another image size: 80x60, not 64x48"),
     "method": (lambda path: trained("mog").save(path), "for the method mog"),

@@ -3,11 +3,10 @@
 import naive
 import numpy as np
 import pytest
-from staging import VGA, room, with_person
+from staging import VGA, read, room, with_person
 
 from depth_fg_seg.compute.grid import Grid
 from depth_fg_seg.compute.stencils import closeness
-from depth_fg_seg.frame import Frame
 from depth_fg_seg.predictors import bayes_net, region
 from depth_fg_seg.predictors.histograms import bin_width
 from depth_fg_seg.simulation import scene
@@ -68,18 +67,16 @@ def test_the_network_is_near_the_literal_one_with_200_particles():
     rng, crop = np.random.default_rng(3), np.s_[144:240, 256:384]
     scenes = with_person(0.03, 2.47, VGA), with_person(0, 2.5, VGA), room(VGA)
     images = [scene.kinect(each.depth, rng)[crop] for each in scenes]
-    before, frame = scenes[1].truth[crop], Frame(grid := Grid(images[0].shape))
+    before, grid = scenes[1].truth[crop], Grid(images[0].shape)
     grid.scale = 1  # it is a piece of a VGA picture
 
     def in_cells(image):
-        frame.read(image, None, 1 / 30)
-        return plane(grid, frame.cell_depth)
+        return read(grid, image).cell_depth
 
     (now, last, empty), marked = map(in_cells, images), plane(grid, before.reshape(24, 4, 32, 4).mean((1, 3)) > 0.5)
     network = bayes_net.BayesNet(grid)
     for _ in range(5):  # its classifier carries over from frame to frame
-        network.last_depth[:] = last
-        ours = grid.enlarge(network.predict(now, marked, empty, 4600, 1 / 30))
+        ours = grid.enlarge(network.predict(now, last, marked, empty, 4600, 1 / 30))
     settings = bin_width(4600), bayes_net.DEPTH_SPEED / 30
     on_pixels = naive.bayes_net(*images[:2], before, images[2], *settings, cell=1)
     on_cells = grid.enlarge(naive.bayes_net(now, last, marked > 0, empty, *settings, cell=4))

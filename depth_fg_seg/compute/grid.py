@@ -7,7 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from depth_fg_seg.compute.jit import inline
-from depth_fg_seg.compute.lanes import WIDTH, Lanes, add_pairs, floor, load, maximum, ramp, repeat_twice, store
+from depth_fg_seg.compute.lanes import (
+    WIDTH,
+    Lanes,
+    add_pairs,
+    floor,
+    least_of_pairs,
+    load,
+    maximum,
+    ramp,
+    repeat_twice,
+    store,
+)
 from depth_fg_seg.compute.threads import share_rows
 
 Plane = NDArray[Any]
@@ -90,6 +101,13 @@ def sum_into_cells(columns: Lanes, cell: int) -> Lanes:
     """Sum 16 pixel columns into their cells, which fill the first lanes; the rest are 0."""
     sums = add_pairs(add_pairs(columns))
     return add_pairs(sums) if cell == 8 else sums
+
+
+@inline
+def least_in_cells(columns: Lanes, cell: int) -> Lanes:
+    """For 16 pixel columns, the least value in the cell of each."""
+    least = least_of_pairs(least_of_pairs(columns))
+    return spread_over_pixels(least_of_pairs(least) if cell == 8 else least, cell)
 
 
 @inline

@@ -156,6 +156,13 @@ def add_pairs(builder: Any, value: Any) -> Any:
 
 
 @_function(_LANES)
+def least_of_pairs(builder: Any, value: Any) -> Any:
+    """The smaller of neighbouring lanes, in the first half and again in the second."""
+    even, odd = (_shuffle(builder, value, value, range(first, 2 * WIDTH, 2)) for first in (0, 1))
+    return builder.select(builder.fcmp_ordered("<", even, odd), even, odd)
+
+
+@_function(_LANES)
 def repeat_twice(builder: Any, value: Any) -> Any:
     """Each lane of the first half, twice."""
     return _shuffle(builder, value, value, (i // 2 for i in range(WIDTH)))
@@ -236,7 +243,7 @@ def store(typing: Any, plane: Any, y: Any, x: Any, value: Any) -> Any:
 
 @intrinsic
 def look_up(typing: Any, table: Any, index: Any) -> Any:
-    """table[index] in each lane, for a contiguous float32 table."""
+    """In each lane, the float32 that lies `index` places after the first of the table."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         data = context.make_array(table)(context, builder, args[0]).data

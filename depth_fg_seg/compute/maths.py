@@ -20,6 +20,12 @@ def clip(value: Lanes, low: float, high: float) -> Lanes:
 
 
 @inline
+def rise(value: Lanes, low: float, high: float) -> Lanes:
+    """0 up to `low`, 1 from `high`, and a straight line between."""
+    return clip((value - low) * (1.0 / (high - low)), 0.0, 1.0)
+
+
+@inline
 def count(flags: Flags) -> Lanes:
     """1 where the flag is set, else 0."""
     return where(flags, 1.0, 0.0)

@@ -9,7 +9,7 @@ import numpy as np
 from depth_fg_seg.compute.grid import Plane
 from depth_fg_seg.inputs import millimetres
 from depth_fg_seg.objects import Findings
-from depth_fg_seg.result import Result, State
+from depth_fg_seg.result import PoseHint, Result, State
 from depth_fg_seg.segmenter import Segmenter
 
 MEDIAN = 7  # pixels, of the filter that cleans the mask
@@ -44,9 +44,11 @@ class Peer(Segmenter):
         mask = self._mask(millimetres(depth), color)
         return Result(
             mask=mask,
-            probability=(mask > 0).astype(np.float32),
+            _probability=lambda: (mask > 0).astype(np.float32),
             state=state,
-            unknown=np.zeros_like(mask),
+            _unknown=lambda: np.zeros_like(mask),
+            pose_hint=PoseHint.NONE,
+            cause="",
             pose=np.eye(4),
             findings=Findings((mask.shape[0], mask.shape[1])),
         )

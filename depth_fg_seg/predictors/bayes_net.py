@@ -139,11 +139,8 @@ def infer(depth: Plane, theta: Plane, per_millimetre: float, scores: Plane, read
 
 
 class BayesNet:
-    SAVED = ("theta", "last_depth", "turn")
-
     def __init__(self, grid: Grid) -> None:
         self.theta = np.zeros(BINS, np.float32)
-        self.last_depth = grid.cells()
         self.turn = 0
         self.prior = grid.cells()
         self._grid = grid
@@ -151,16 +148,17 @@ class BayesNet:
         self._bins = np.zeros((2 * WINDOWS, READINGS + 1), np.uint8)
         self._scratch = np.zeros((3, BINS), np.float32)
 
-    def predict(self, depth: Plane, last_foreground: Plane, background: Plane, reach: float, seconds: float) -> Plane:
+    def predict(
+        self, depth: Plane, last_depth: Plane, last_foreground: Plane, background: Plane, reach: float, seconds: float
+    ) -> Plane:
         """P(foreground) for each cell. `reach` is the depth of the far end of the scene."""
         per_millimetre = 1 / bin_width(reach)
         self.turn = (self.turn + 1) % 64
         positives, taken = _sample(
-            last_foreground, self.last_depth, background, self.turn, DEPTH_SPEED * seconds, per_millimetre, self._bins
+            last_foreground, last_depth, background, self.turn, DEPTH_SPEED * seconds, per_millimetre, self._bins
         )
         fit(self._bins, positives, taken, DESCENT_STEPS, self.theta, self._scratch)
         deviation = self._grid.cells_across(SPATIAL_DEVIATION * 30 * seconds)
         closeness(last_foreground, deviation, self._scores, self.prior)  # equation 4
         infer(depth, self.theta, per_millimetre, self._scores, self._readings, self.prior)
-        self.last_depth[:] = depth
         return self.prior

@@ -131,8 +131,6 @@ def evaluate(
 
 
 class RegionPredictor:
-    SAVED = ("last_depth", "objects")
-
     def __init__(self, grid: Grid) -> None:
         self.last_depth = grid.cells()
         self.objects = np.zeros((MOST_OBJECTS, 3))  # x, y and depth, two frames ago; depth 0 for none

@@ -1,42 +1,46 @@
-"""The demo's film: two people, and a mat on the floor that only colour can find."""
+"""The demo's film: a robot stands, drives and turns among three people."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import cv2
 import numpy as np
 
-from depth_fg_seg.simulation import scene
+from depth_fg_seg.simulation import Box, Drive, Path, Person, pinhole, rooms
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.folders import FRAME_ID
 from depth_fg_seg.sources.recording import Recording
 from depth_fg_seg.sources.shot import SECOND, Shot
 
 FPS = 10
-SECONDS = 11
+SECONDS = 12
 SHAPE = 480, 640
-MAT_FROM, MAT_UNTIL = 4.6, 9.5  # seconds
-_MAT = np.array([(0.27, 0.87), (0.45, 0.87), (0.42, 0.97), (0.2, 0.97)])  # its corners, in shares of the picture
+
+_ROOM = (
+    *rooms.OFFICE,
+    Box((0.6, 2.3, 0.0), (1.5, 2.8, 1.5), (150, 110, 140)),
+    Box((2.0, 2.4, 0.0), (2.9, 2.8, 0.8), (80, 150, 180)),
+    Box((1.2, -2.8, 0.0), (2.4, -2.3, 1.8), (160, 130, 70)),
+)
+_ROBOT = Path([3, 6.5, 8.5, 9, 11.5], x=[-2.2, -0.3, -0.3, -0.3, 0.1], yaw=[0, 0, 35, 35, -5], z=1.1, pitch=5)
+# Each comes from out of view. The first crosses the room, the second stays, and the third meets the turning robot.
+_PEOPLE = (
+    Person(Path([0.8, 4.2, 6.2], x=[0.6, 1.2, -0.8], y=[-2.4, 1.0, 1.2])),
+    Person(Path([1.5, 5.5], x=[-0.4, 2.8], y=[-2.0, -0.4]), height=1.65, shirt=(70, 150, 50)),
+    Person(Path([6, 10, 12], x=[-0.5, 3.2, 3.3], y=[1.9, 1.2, 0.5]), height=1.85, shirt=(40, 200, 235)),
+)
 
 
-def _shot(empty: scene.Scene, index: int) -> Shot:
-    staged, time, rng = empty.copy(), index / FPS, np.random.default_rng(index)
-    if MAT_FROM <= time < MAT_UNTIL:
-        corners = (_MAT * SHAPE[::-1]).astype(np.int32)
-        staged.paint(cv2.fillPoly(np.zeros(SHAPE, np.uint8), [corners], (1,)) > 0, staged.depth, (40, 200, 235))
-    # The first person crosses the room. The second comes in, stands still, and leaves.
-    first, second = np.interp(time, [1, 7], [-2.6, 2.6]), np.interp(time, [3, 5, 8.5, 10.5], [2.2, 0.7, 0.7, 2.2])
-    staged.add_person(first, 3.1, stride=5 * first)
-    staged.add_person(second, 2.5, (70, 150, 50), stride=5 * (second - 0.7))
-    shot = Shot(index * SECOND // FPS, FRAME_ID, scene.kinect(staged.depth, rng), scene.color_camera(staged.color, rng))
-    shot.calibration = Calibration.pinhole(SHAPE, scene.FOCAL_LENGTH * SHAPE[1])
-    shot.labels, shot.name = staged.truth * np.uint8(255), f"{index + 1:06}"
+def _shot(drive: Drive, index: int) -> Shot:
+    frame = drive.at(index / FPS)
+    shot = Shot(index * SECOND // FPS, FRAME_ID, frame.reading, frame.photo, pose=frame.odometry)
+    shot.calibration = Calibration.pinhole(SHAPE, drive.camera.fx)
+    shot.labels, shot.name = frame.truth * np.uint8(255), f"{index + 1:06}"
     return shot
 
 
 def demo_film() -> Recording:
     def decoders() -> Iterator[Callable[[], Shot]]:
-        empty = scene.room(SHAPE)
-        return (partial(_shot, empty, index) for index in range(FPS * SECONDS))
+        drive = Drive(_ROOM, _ROBOT, _PEOPLE, camera=pinhole(SHAPE))
+        return (partial(_shot, drive, index) for index in range(FPS * SECONDS))
 
     return Recording(decoders, FPS * SECONDS, has_color=True, stamped=False)

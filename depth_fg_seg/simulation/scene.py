@@ -70,6 +70,3 @@ def kinect(depth: Plane, rng: np.random.Generator) -> Plane:
     focal_length = FOCAL_LENGTH * depth.shape[1]
     reading = sensors.structured_light(depth, focal_length, lambda size: sensors.patches(depth.shape, size, rng))
     return reading.round().astype(np.uint16)
-
-
-room((1, 1)).add_person(0.0, 1.0)  # compiles the renderer now, so that what compiles in mid-stream is the core's

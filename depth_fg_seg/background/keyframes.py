@@ -1,0 +1,174 @@
+"""The map: the background's depth from each place that the camera has looked from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import WIDTH, Lanes, load, minimum, splat, store, where
+from depth_fg_seg.compute.stencils import least_around
+from depth_fg_seg.frame import FAR, NO_READING, Frame
+from depth_fg_seg.geometry.poses import LEVER, inverse
+from depth_fg_seg.geometry.projection import LAST_COLUMN, LAST_ROW, Rays, moved, project, rigid
+from depth_fg_seg.persistence.schema import MOST_KEYFRAMES
+
+HIDDEN = NO_READING  # the depth of a cell in which foreground hid the background
+FEWEST_READINGS = 0.005  # share of the picture
+SURROUNDINGS = 16.0  # pixels at VGA
+SHORTEST_RANGE = 4000.0  # millimetres; a hole among nearer surfaces is a dark or shiny one
+VOID_MARGIN = 0.8  # a void shows empty space up to this share of its surroundings' depth
+DISTINCT = 1.0  # metres from all others, beyond which a keyframe is worth no more
+
+
+@dataclass(eq=False)
+class Keyframe:
+    """Its arrays are in cells, and are replaced but never changed."""
+
+    pose: Plane  # to the frame of its submap
+    submap: int  # keyframes of different submaps have no known pose between them
+    made: float  # on the map's clock
+    depth: Plane  # uint16 millimetres, 0 or HIDDEN
+    fill: Plane  # uint8: the share of the cell that the surface takes
+    front: Plane | None = None  # a nearer surface that comes and goes, such as a door
+    brightness: Plane | None = None  # uint8
+    used: float = 0.0  # when it was last in view
+
+
+@kernel
+def _pack(cells: tuple[Plane, Plane], hidden: Plane, depth: Plane, fill: Plane) -> None:
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
+            store(
+                depth, y, x, where(load(hidden, y, x) > 0.0, HIDDEN, minimum(load(cells[0], y, x) + 0.5, HIDDEN - 1.0))
+            )
+            store(fill, y, x, 255.0 * load(cells[1], y, x))
+
+
+def packed(depth: Plane, fill: Plane, hidden: Plane) -> tuple[Plane, Plane]:
+    """Cells as a keyframe holds them."""
+    out = np.empty(depth.shape, np.uint16), np.empty(depth.shape, np.uint8)
+    _pack((depth, fill), hidden, *out)
+    return out
+
+
+def packed_brightness(frame: Frame, hidden: Plane) -> Plane | None:
+    return None if frame.brightness is None else frame.brightness.astype(np.uint8) * (hidden <= 0)
+
+
+@inline
+def _known_or_far(plane: Plane, y: int, x: int) -> Lanes:
+    z = load(plane, y, x)
+    return where(z > 0.0, z, FAR)
+
+
+@kernel
+def _unpack(stored: tuple[Plane, Plane], fill: Plane, nearest: Plane, out: tuple[Plane, Plane, Plane]) -> None:
+    rows, columns = fill.shape
+    for y in range(rows):
+        for x in range(0, columns, WIDTH):
+            z = load(stored[0], y, x)
+            z = where(z < HIDDEN, z, -1.0)
+            store(out[0], y, x, z)
+            store(out[1], y, x, load(fill, y, x) * (1.0 / 255))
+            front = load(stored[1], y, x)
+            store(nearest, y, x, where((front > 0.0) & (front < z), front, z))
+    for y in range(rows):
+        for x in range(0, columns, WIDTH):
+            least = splat(FAR)
+            for row in range(y - 1, y + 2):
+                for column in range(x - 1, x + 2):
+                    least = minimum(least, _known_or_far(nearest, row, column))
+            store(out[2], y, x, where(abs(least_around(nearest, y, x)) > 0.0, least, 0.0 - least))
+
+
+@kernel
+def _render(depth: Plane, rays: Rays, pose: Plane, out: Plane) -> None:
+    """Draw one view's surfaces into another's cells, over those that are farther. `pose` leads from it to the other."""
+    (lens, right, down), motion = rays, rigid(pose)
+    for y in range(depth.shape[0]):
+        for x in range(depth.shape[1]):
+            z = float(depth[y, x])
+            point = moved(motion, z * right[y, x], z * down[y, x], z)
+            column, row, inside = project(lens, point)
+            if 0 < z < HIDDEN and inside:
+                radius = min(max(0.55 * z / point[2], 0.55), 3.0)  # a surface that has come closer covers more cells
+                for to_y in range(int(max(row - radius + 1, 0)), int(min(row + radius, lens[LAST_ROW])) + 1):
+                    for to_x in range(
+                        int(max(column - radius + 1, 0)), int(min(column + radius, lens[LAST_COLUMN])) + 1
+                    ):
+                        if not 0 < out[to_y, to_x] < point[2]:
+                            out[to_y, to_x] = point[2]
+
+
+def rendered(keyframes: Iterable[tuple[Plane, Plane]], rays: Rays) -> Plane:
+    """The background depth in the current cells, from keyframes' depths and the poses to them, best first."""
+    depth = np.zeros(rays[1].shape, np.float32)
+    for stored, pose in keyframes:
+        _render(stored, rays, inverse(pose), layer := np.zeros_like(depth))
+        np.copyto(depth, layer, where=depth <= 0)
+    return depth
+
+
+class View:
+    """A keyframe that is in use, unpacked, with its own pose from the current frame.
+
+    Each is aligned to the frame by itself, so that drift between keyframes makes no false foreground.
+    """
+
+    def __init__(self, keyframe: Keyframe, grid: Grid, pose: Plane) -> None:
+        self.keyframe, self.pose = keyframe, pose
+        self.misfit = 1.0  # its residuals over the sensor's noise
+        self.depth = grid.cells()  # negative where hidden
+        self.near = grid.cells()  # the nearest surface within one cell; negative beside a hole, which may hide one
+        self.planes = self.depth, grid.cells(), grid.cells()
+        self.is_void = False  # whether it has next to no readings, as when the camera looks into the open
+        self._unpacked: Plane | None = None
+        self._window = grid.window(SURROUNDINGS)
+        self.refresh()
+
+    def refresh(self) -> None:
+        keyframe, (_, fill, brightness) = self.keyframe, self.planes
+        if self._unpacked is not keyframe.depth:
+            self._unpacked, front = keyframe.depth, keyframe.depth if keyframe.front is None else keyframe.front
+            _unpack((keyframe.depth, front), keyframe.fill, brightness, (self.depth, fill, self.near))
+            self._see_into_holes()
+            self.is_void = int(np.count_nonzero(self.depth[::2, ::2] > 0)) <= FEWEST_READINGS * self.depth.size / 4
+            brightness[:] = 0 if keyframe.brightness is None else keyframe.brightness
+
+    def _see_into_holes(self) -> None:
+        """A hole is a void beyond the range, or a surface that is about as deep as its surroundings."""
+        surroundings = np.minimum(cv2.erode(np.abs(self.near), self._window), self.depth[::4, ::4].max())
+        np.copyto(self.near, -VOID_MARGIN * surroundings * (surroundings > SHORTEST_RANGE), where=self.depth == 0)
+
+
+class KeyframeMap:
+    def __init__(self) -> None:
+        self.keyframes: list[Keyframe] = []
+        self.time = 0.0  # seconds of learning
+
+    def new_submap(self) -> int:
+        return max((each.submap for each in self.keyframes), default=-1) + 1
+
+    def advance(self, seconds: float, in_use: Iterable[View]) -> None:
+        self.time += seconds
+        for view in in_use:
+            view.keyframe.used = self.time
+
+    def add(self, keyframe: Keyframe) -> None:
+        """A full map drops a keyframe that is near another and has long been out of view."""
+        if len(self.keyframes) >= MOST_KEYFRAMES:
+            places = np.array(
+                [(*each.pose[:3, 3], *(LEVER * each.pose[:3, 2]), each.submap) for each in self.keyframes]
+            )
+            places -= places[-1]
+            squares = np.sum(places**2, 1)
+            apart = squares[:, None] + squares - 2 * places @ places.T
+            # Of two near ones the older stays: it saw the place of someone who has stood there since.
+            apart[np.triu_indices(len(apart))] = DISTINCT**2
+            unused = self.time - np.array([each.used for each in self.keyframes])
+            del self.keyframes[int(np.argmin((apart.min(1) + 0.01) / (unused + 1e-3)))]
+        keyframe.used = self.time
+        self.keyframes.append(keyframe)

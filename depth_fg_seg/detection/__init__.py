@@ -1,0 +1,1 @@
+"""The method `fused`: experts, their fusion, regions and outlines."""

@@ -1,0 +1,176 @@
+"""Objects that only colour shows: flat on a surface, or where there is no depth."""
+
+from typing import NamedTuple
+
+from depth_fg_seg.background.color import REGION_NOISE, UNSCALED, ColorModel, Gains, color_noise
+from depth_fg_seg.background.mixture import FORGET, HOLD, LEARN, RESTART, Noise
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, load_channels, maximum, splat, store, where
+from depth_fg_seg.compute.maths import count, total
+from depth_fg_seg.compute.stencils import closeness, gradient, greatest_around, least_around
+from depth_fg_seg.detection.light import color_change, gains, usual_color
+from depth_fg_seg.detection.regions import Regions
+from depth_fg_seg.frame import Frame
+
+TOO_DARK, TOO_BRIGHT = 0.15, 2.5  # gains beyond which colour is left out, and learned anew
+RESTART_SHARE = 0.4  # of the picture changed in colour alone: that is light
+FRINGE = 6.0  # pixels at VGA: the scale on which colour spills past an object's outline in depth
+OWN_RIGHT = 0.005  # share of the picture above which a region is no such fringe
+RIM = 0.25  # what a cell on an object's rim counts toward its size
+OTHER_SURFACE = 7.0  # deviations off the background depth: such a cell has no reason to keep its colour
+DESCRIBE_EVERY = 8  # updates of the model
+NEW_EDGE = 12.0  # grey levels across two cells
+RELIT_EDGE = 0.25  # share by which light may strengthen an old edge
+UNLIKE_LIGHT, STILL_UNLIKE_LIGHT = 0.3, 0.1  # the share that light must fail to explain, to be found and to stay
+
+
+@kernel
+def _find_changes(
+    model: Plane,
+    modes: tuple[Plane, ...],
+    factors: Gains,
+    noise: Noise,
+    in_depth: Plane,
+    changed: Plane,
+    unlike_light: Plane,
+) -> float:
+    """Returns the number of cells that changed in colour alone."""
+    alone = splat(0.0)
+    for y in range(changed.shape[0]):
+        for x in range(0, changed.shape[1], WIDTH):
+            differs, surely, _ = color_change(model, y, x, load_channels(modes, y, x, factors), factors, noise)
+            store(changed, y, x, count(differs))
+            store(unlike_light, y, x, count(surely))
+            alone += count(surely & (load(in_depth, y, x) <= 0.0))
+    return total(alone)
+
+
+@kernel
+def _describe(model: Plane, usual: tuple[Plane, ...]) -> None:
+    for y in range(usual[0].shape[0]):
+        for x in range(0, usual[0].shape[1], WIDTH):
+            for channel, value in enumerate(usual_color(model, y, x)):
+                store(usual[channel], y, x, value)
+
+
+@inline
+def _agreement(in_depth: Plane, changed: Plane, y: int, x: int) -> Lanes:
+    """Of the cells around that are an object in depth, the share that colour sees too."""
+    agreeing = cells = splat(0.0)
+    for row in range(y - 2, y + 3):
+        for column in range(x - 2, x + 3):
+            inside = load(in_depth, row, column) > 0.0
+            agreeing += where(inside, load(changed, row, column), 0.0)
+            cells += count(inside)
+    return agreeing / maximum(cells, 1.0)
+
+
+@kernel
+def _score_cells(
+    now: tuple[Plane, ...],
+    usual: tuple[Plane, ...],
+    factor: float,
+    evidence: tuple[Plane, ...],
+    cell_share: float,
+    cell_worth: float,
+    out: tuple[Plane, ...],
+) -> None:
+    changed, unlike_light, cover, in_depth, near_depth, departure, before = evidence
+    members, area, substance, outline, reliable = out
+    for y in range(changed.shape[0]):
+        for x in range(0, changed.shape[1], WIDTH):
+            near, blind = load(near_depth, y, x) > 0.1, load(cover, y, x) < 0.5
+            store(reliable, y, x, _agreement(in_depth, changed, y, x) if any_lane(near) else splat(0.0))
+
+            surely, followed = load(unlike_light, y, x) > 0.0, load(before, y, x) > 0.0
+            member = (load(changed, y, x) > 0.0) & (load(in_depth, y, x) <= 0.0)
+            member &= ~near | (blind & surely) | (load(before, y, x) * cell_share > OWN_RIGHT)
+            if any_lane(member):
+                member &= greatest_around(departure, y, x) < OTHER_SURFACE
+                inside = least_around(changed, y, x) > 0.0
+                attached = blind & (greatest_around(in_depth, y, x) > 0.0)  # a part that depth cannot see
+                worth = where(inside, cell_worth, RIM * cell_worth) * where(followed, 2.0, 1.0)
+                store(area, y, x, where(attached, 1.0, worth))
+                store(substance, y, x, count(surely) - where(followed, STILL_UNLIKE_LIGHT, UNLIKE_LIGHT))
+                # An object brings its own outline. A ghost has lost one, and soft light has none.
+                had = gradient(usual, y, x)
+                gained = (gradient(now, y, x) * factor - had) / max(factor, 1.0)
+                against = where(followed, -0.25, where(gained < -NEW_EDGE, -1.0, -0.5))
+                vote = where(gained > NEW_EDGE + RELIT_EDGE * had, 1.0, against)
+                inside |= least_around(usual[1], y, x) <= 0.0  # the border of the picture is no outline
+                store(outline, y, x, where(attached, 1.0, where(inside, 0.0, vote)))
+            store(members, y, x, count(member))
+
+
+@kernel
+def _choose_actions(actions: Plane, departure: Plane, restart: bool, out: Plane) -> None:
+    """Colour follows depth's actions, and is forgotten where it belongs to a surface that has gone."""
+    for y in range(out.shape[0]):
+        for x in range(0, out.shape[1], WIDTH):
+            action = load(actions, y, x)
+            if restart:
+                action = where(action == HOLD, FORGET, RESTART)
+            store(
+                out, y, x, where((action == LEARN) & (greatest_around(departure, y, x) > OTHER_SURFACE), FORGET, action)
+            )
+
+
+class InColor(NamedTuple):
+    areas: Plane  # of the object that a cell is in, in cells, or 0
+    changed: Plane  # 1 where MoG_RC sees a change, even one of light
+    agreement: Plane  # see `_agreement`
+    factors: Gains  # these undo the change of light
+    too_dark: bool = False
+    outdated: bool = False  # the picture is too unlike the model, which must start again
+
+    @property
+    def usable(self) -> bool:
+        return not (self.too_dark or self.outdated)
+
+
+class ColorExpert:
+    """MoG_RC, for a camera at rest."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid, self._regions = grid, Regions(grid)
+        self._usual, self._scores = (tuple(grid.cells() for _ in range(3)) for _ in range(2))
+        self._changed, self._unlike_light, self._agreement, self._members = (grid.cells() for _ in range(4))
+        self._near_depth, self._actions, self._last, self._nothing = (grid.cells() for _ in range(4))
+        self._described = -1  # the model's number of updates when `_usual` was taken
+
+    def find(self, frame: Frame, model: ColorModel, in_depth: Plane, departure: Plane, cell_worth: float) -> InColor:
+        """`in_depth` has the objects that depth has found, and `departure` is the surface expert's."""
+        assert frame.color
+        grid, cells, mixture, unusable = self._grid, frame.color.cells, model.regions.model, (self._nothing,) * 3
+        blue, green, red = light = gains(mixture, cells, in_depth, self._last)
+        if max(light) < TOO_DARK:
+            return InColor(*unusable, UNSCALED, too_dark=True)
+        if max(light) > TOO_BRIGHT or min(light) < TOO_DARK / 2:
+            return InColor(*unusable, UNSCALED, outdated=True)
+        factors = 1 / blue, 1 / green, 1 / red
+        noise = color_noise(REGION_NOISE, factors)
+        if (
+            _find_changes(mixture, cells, factors, noise, in_depth, self._changed, self._unlike_light) * grid.cell_share
+            > RESTART_SHARE
+        ):
+            return InColor(*unusable, UNSCALED, outdated=True)
+        if not 0 <= model.regions.updates - self._described < min(model.regions.updates, DESCRIBE_EVERY):
+            self._described = model.regions.updates
+            _describe(mixture, self._usual)
+        closeness(in_depth, grid.cells_across(FRINGE), self._members, self._near_depth)
+        evidence = self._changed, self._unlike_light, frame.cover, in_depth, self._near_depth, departure, self._last
+        out = self._members, *self._scores, self._agreement
+        _score_cells(cells, self._usual, max(factors), evidence, grid.cell_share, cell_worth, out)
+        return InColor(
+            self._regions.keep(self._members, frame.watched, self._scores, 1.0), self._changed, self._agreement, factors
+        )
+
+    def remember(self, found: InColor | None) -> None:
+        self._last[:] = found.areas if found else 0
+        self._described = self._described if found and found.usable else -DESCRIBE_EVERY
+
+    def actions(self, actions: Plane, departure: Plane, restart: bool) -> Plane:
+        """What the colour mixtures do in each cell, given what those of depth do."""
+        _choose_actions(actions, departure, restart, self._actions)
+        return self._actions

@@ -1,0 +1,131 @@
+"""`fused`: experts give likelihoods, the Bayesian network the prior, and the mixture of experts the probability."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from depth_fg_seg.background.color import HOLD_TIME, UNSCALED
+from depth_fg_seg.background.fixed_view import SETTLED
+from depth_fg_seg.background.mixture import RESTART, Noise
+from depth_fg_seg.background.model import Background
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.detection.absorption import Absorption
+from depth_fg_seg.detection.color_expert import ColorExpert, InColor
+from depth_fg_seg.detection.free_space_expert import FreeSpaceExpert
+from depth_fg_seg.detection.fusion import Opinion, fuse
+from depth_fg_seg.detection.growth import Growth
+from depth_fg_seg.detection.history import History, MovementExpert, warp
+from depth_fg_seg.detection.outline import PROBABILITIES, Outliner
+from depth_fg_seg.detection.plane_expert import PlaneExpert
+from depth_fg_seg.detection.regions import Regions
+from depth_fg_seg.detection.surface_expert import SurfaceExpert, Surfaces
+from depth_fg_seg.detection.void_expert import VoidExpert
+from depth_fg_seg.frame import Frame
+from depth_fg_seg.method import Detection, Method
+from depth_fg_seg.odometry.registration import Fit
+from depth_fg_seg.parameters import Settings
+from depth_fg_seg.predictors.bayes_net import BayesNet
+
+FEWEST_CELLS = 5  # however small the picture, fewer than this may be noise
+# The pixel experts only draw outlines, so their rows take turns to learn: each once in this many seconds.
+TURN, TURN_WHILE_YOUNG = 1.0, 0.25
+MOST_TURNS = 32
+
+
+class _Notes(NamedTuple):
+    objects: Plane
+    strides: Plane
+    departure: Plane
+    in_color: InColor | None
+
+
+class Fused(Method):
+    USES_COLOR = FOLLOWS_MOTION = True
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__(grid)
+        self._last, self._moved = (History(grid.cells(), grid.cells(), grid.cells()) for _ in range(2))
+        self._predictor = BayesNet(grid)
+        self._surfaces, self._free_space, self._planes = SurfaceExpert(grid), FreeSpaceExpert(grid), PlaneExpert(grid)
+        self._void, self._movement, self._color = VoidExpert(grid), MovementExpert(grid), ColorExpert(grid)
+        self._fused = tuple(grid.cells() for _ in range(4))
+        self._regions, self._growth, self._outliner = Regions(grid), Growth(grid), Outliner(grid)
+        self._absorption = Absorption(grid)
+
+    def detect(self, frame: Frame, background: Background, fit: Fit, settings: Settings) -> Detection:
+        fixed, noise, last = background.fixed, background.cell_noise(fit.at_rest), self._history(frame, fit)
+        cell_worth = min(self.grid.cell_share / max(settings.min_object_size, 1e-9), 1 / FEWEST_CELLS)
+        behind = fixed.usual if fit.at_rest else fit.views[0].depth
+        prior = self._predictor.predict(
+            frame.cell_depth, last.depth, last.objects, behind, background.range, frame.seconds
+        )
+
+        surfaces = self._surfaces.judge(frame, fixed, noise, prior) if fit.at_rest else self._surfaces.silent
+        direct = surfaces.opinion, self._ask_map(frame, background, fit, surfaces)
+        movement, strides = self._movement.judge(frame, last, noise, surfaces.contrast)
+        indirect = movement, *self._in_unseen_space(frame, background, fit, noise, direct)
+        fuse(direct, indirect, prior, frame.cell_depth, self._fused)
+        probability, seen, proof, signs = self._fused
+
+        proven = self._regions.keep(probability, seen, (proof,), cell_worth)
+        cells = frame.cell_depth, probability, proof, signs, proven, last.depth, last.objects, prior
+        areas, objects = self._growth.grow(cells, noise, cell_worth)
+        areas, in_color = self._regions.fill_holes(frame, areas), None
+        if fit.at_rest and frame.color and frame.color.age < HOLD_TIME:
+            in_color = self._color.find(frame, fixed.color_model(), areas, surfaces.departure, cell_worth)
+        usable_color, pixel_noise = in_color if in_color and in_color.usable else None, background.pixel_noise()
+        outline = self._outliner.draw(
+            frame, fixed, pixel_noise, areas, surfaces.contrast, usable_color, settings.threshold
+        )
+
+        actions = self._surfaces.actions(surfaces, outline.actions)
+        if settings.absorb_after and settings.learning and fit.at_rest:
+            actions = self._absorption.mark(
+                frame.cell_depth, outline.foreground, frame.seconds, settings.absorb_after, actions
+            )
+            objects = np.where(actions == RESTART, 0, objects)
+        notes = _Notes(objects, strides, surfaces.departure, in_color)
+        pixels = partial(cv2.LUT, outline.levels, PROBABILITIES)
+        return Detection(outline.mask, pixels, outline.foreground, actions, seen, frame.cell_depth, notes)
+
+    def remember(self, frame: Frame, found: Detection) -> None:
+        notes: _Notes | None = found.notes
+        if notes:
+            self._last.depth[:], self._last.objects[:], self._last.strides[:] = frame.cell_depth, *notes[:2]
+        else:
+            self._last.depth[:] = 0
+        self._color.remember(notes and notes.in_color)
+
+    def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
+        fixed, noise = background.fixed, background.pixel_noise()
+        frames = (TURN if fixed.age > SETTLED else TURN_WHILE_YOUNG) / frame.seconds if fixed.pixels.updates else 1
+        turns = int(min(2 ** round(math.log2(max(frames, 1))), MOST_TURNS))  # so that jitter passes over no row
+        fixed.pixels.learn((frame.depth,), found.actions, noise, frame.seconds, memory, stride=turns)
+        fixed.sway.learn(frame.cell_depth, fixed.usual, fixed.deviation, frame.seconds)
+        notes: _Notes | None = found.notes
+        in_color = notes and notes.in_color
+        if frame.color and not frame.color.age and not (in_color and in_color.too_dark):
+            departure = (notes or self._surfaces.silent).departure
+            actions = self._color.actions(found.actions, departure, restart=not in_color or in_color.outdated)
+            factors = in_color.factors if in_color else UNSCALED
+            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, factors, turns)
+
+    def _history(self, frame: Frame, fit: Fit) -> History:
+        if not fit.has_moved:
+            return self._last
+        warp(tuple(self._last), frame.cell_depth, frame.rays, fit.motion, tuple(self._moved))
+        return self._moved
+
+    def _ask_map(self, frame: Frame, background: Background, fit: Fit, surfaces: Surfaces) -> Opinion:
+        """At rest the fixed view knows better, so keyframes are asked only about what it has not seen."""
+        views, noise = fit.views[fit.at_rest :], background.residual_noise.curve
+        return self._free_space.judge(frame, views, background.map.time, noise, surfaces.opinion[1])
+
+    def _in_unseen_space(
+        self, frame: Frame, background: Background, fit: Fit, noise: Noise, direct: tuple[Opinion, Opinion]
+    ) -> tuple[Opinion, Opinion]:
+        void = self._void.judge(frame, background.fixed, noise) if fit.at_rest else self._surfaces.silent.opinion
+        return void, self._planes.judge(frame, fit, noise, (direct[0][1], direct[1][1]))

@@ -1,0 +1,83 @@
+"""Bayes' rule for one expert, and the mixture of experts."""
+
+from depth_fg_seg.background.mixture import Noise, Sample, likelihood
+from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, splat, store, where
+from depth_fg_seg.compute.maths import clip, count, exp
+
+# Foreground is uniform: over 10 m of depth in millimetres, and over the cube of colours.
+DEPTH_DENSITY = 1e-4
+COLOR_DENSITY = 256.0**-3
+
+# Evidence is the logarithm of an expert's likelihood of foreground over that of background.
+SURE = 6.0  # its limit either way, as real noise has heavy tails
+EVEN = 3.25  # standard deviations in front of a surface at which both are as likely
+PER_DEVIATION = 2.0
+SILENT = 1e-3  # the weight of the prior alone, which decides where no expert knows the place
+
+Opinion = tuple[Plane, Plane]  # an expert's evidence for each cell, and its weight: how reliable it is there
+
+
+@inline
+def background_ratio(model: Plane, y: int, x: int, sample: Sample, noise: Noise) -> tuple[Lanes, Flags]:
+    """A mixture's likelihood of background over that of foreground, and whether it has an opinion."""
+    density, known = likelihood(model, y, x, sample, noise)
+    if len(sample) == 1:
+        return density * (1.0 / DEPTH_DENSITY), known & (sample[0] > 0.0)
+    return density * (1.0 / COLOR_DENSITY), known
+
+
+@inline
+def evidence_of(deviations: Lanes) -> Lanes:
+    """Of a reading that is this far in front of the background."""
+    return clip(PER_DEVIATION * (deviations - EVEN), -SURE, SURE)
+
+
+@inline
+def posterior(prior: Lanes, ratio: Lanes) -> Lanes:
+    """P(foreground). This is also the first paper's product of two probabilities, normalised."""
+    return prior / maximum(prior + ratio * (1.0 - prior), 1e-30)
+
+
+@inline
+def mix(first: Lanes, first_weight: Lanes, second: Lanes, second_weight: Lanes) -> Lanes:
+    """Two experts' posteriors as one: equation 7 of the second paper."""
+    return (first_weight * first + second_weight * second) / maximum(first_weight + second_weight, 1e-9)
+
+
+@inline
+def _mixed(opinions: tuple[Opinion, ...], y: int, x: int, prior: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """These experts' posterior and their weight together, and the strongest proof of foreground among them."""
+    probability = weights = proof = splat(0.0)
+    for expert in range(len(opinions)):
+        evidence, weight = load(opinions[expert][0], y, x), load(opinions[expert][1], y, x)
+        if any_lane(weight > 0.0):
+            probability = mix(probability, weights, posterior(prior, exp(0.0 - evidence)), weight)
+            proof = maximum(proof, where(evidence > 0.0, weight * (0.4 + 0.6 / SURE * evidence), 0.0))
+            weights += weight
+    return probability, weights, proof
+
+
+@kernel
+def fuse(
+    direct: tuple[Opinion, ...], indirect: tuple[Opinion, ...], prior: Plane, depth: Plane, out: tuple[Plane, ...]
+) -> None:
+    """The mixture of experts over cells.
+
+    A `direct` expert compares a reading with space that it saw empty. An `indirect` one has only a sign of an object.
+    The probability is that of a cell beside an object, so its prior is even at least. Whether there is one is for
+    the regions to say, from the proof and the signs.
+    """
+    probability, seen, proof, signs = out
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
+            expected = maximum(load(prior, y, x), 0.5)
+            by_direct, direct_weight, direct_proof = _mixed(direct, y, x, expected)
+            by_indirect, indirect_weight, sign = _mixed(indirect, y, x, expected)
+            mixed = mix(by_direct, direct_weight, by_indirect, indirect_weight)
+            mixed = mix(mixed, direct_weight + indirect_weight, expected, splat(SILENT))
+            store(probability, y, x, where(load(depth, y, x) > 0.0, mixed, 0.0))
+            store(seen, y, x, count(direct_weight > 0.0))
+            store(proof, y, x, direct_proof)
+            store(signs, y, x, sign)

@@ -1,0 +1,89 @@
+"""The last frame and its objects, moved along with the camera, and the expert on what has been seen to move."""
+
+import math
+from typing import NamedTuple
+
+from depth_fg_seg.background.mixture import Noise, noise_deviation
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import WIDTH, Lanes, floor, load, look_up, maximum, minimum, store, where
+from depth_fg_seg.compute.maths import clip, rise
+from depth_fg_seg.detection.fusion import SURE, Opinion
+from depth_fg_seg.frame import Frame
+from depth_fg_seg.geometry.projection import Rays, moved, nearest_cell, project, rigid
+
+FASTEST = 2500.0  # millimetres a second; a larger change of depth is another surface
+LEAST_STRIDE = 30.0  # millimetres. A stride is this or three deviations, and no frame counts for more than one
+STRIDES = 2.2, 3.2  # in one direction, over which the weight rises. What is taken away uncovers the next in one
+MEMORY = 1.0  # seconds
+
+
+class History(NamedTuple):
+    """In the cells of the current frame."""
+
+    depth: Plane
+    objects: Plane  # 0 for none, JOINED, or PROVEN
+    strides: Plane  # how far the surface has lately moved away from the camera (+) or toward it (-)
+
+
+JOINED, PROVEN = 0.75, 1.0  # a cell that only touches an object; one that has had evidence of its own
+
+
+@inline
+def _slope(before: Lanes, here: Lanes, after: Lanes) -> Lanes:
+    """The smaller of the two differences, so that an edge is no slope."""
+    first, second = here - before, after - here
+    return maximum(minimum(first, second), 0.0) + minimum(maximum(first, second), 0.0)
+
+
+@kernel
+def warp(last: tuple[Plane, ...], depth: Plane, rays: Rays, motion: Plane, out: tuple[Plane, ...]) -> None:
+    (lens, right, down), m = rays, rigid(motion)
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
+            z = load(depth, y, x)
+            point = moved(m, z * load(right, y, x), z * load(down, y, x), z)
+            column, row, inside = project(lens, point)
+            inside &= z > 0.0
+            index = nearest_cell(last[0], column, row, inside)
+            then = look_up(last[0], index)
+            within = (column - floor(column + 0.5)) * _slope(load(depth, y, x - 1), z, load(depth, y, x + 1))
+            within += (row - floor(row + 0.5)) * _slope(load(depth, y - 1, x), z, load(depth, y + 1, x))
+            store(out[0], y, x, where(inside & (then > 0.0), maximum(then + within - point[2] + z, 0.0), 0.0))
+            store(out[1], y, x, where(inside, look_up(last[1], index), where(z > 0.0, 0.0, load(last[1], y, x))))
+            store(out[2], y, x, where(inside, look_up(last[2], index), 0.0))
+
+
+@kernel
+def _judge(
+    cells: tuple[Plane, Plane],
+    last: tuple[Plane, ...],
+    noise: Noise,
+    fastest: float,
+    kept: float,
+    out: tuple[Plane, ...],
+) -> None:
+    (depth, contrast), (strides, evidence, weight) = cells, out
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
+            z, then = load(depth, y, x), load(last[0], y, x)
+            stride = maximum(3.0 * noise_deviation(noise, z), LEAST_STRIDE)
+            same = (z * then > 0.0) & (abs(z - then) < fastest + 2.0 * stride) & (load(contrast, y, x) >= 0.0)
+            summed = kept * load(last[2], y, x) + clip((z - then) / stride, -1.0, 1.0)
+            summed = where(same & (abs(summed) > 1e-3), summed, 0.0)
+            store(strides, y, x, summed)
+            store(evidence, y, x, SURE)
+            store(weight, y, x, rise(abs(summed), STRIDES[0], STRIDES[1]))
+
+
+class MovementExpert:
+    """Someone who backs away, or whom the robot follows, enters no space that was seen empty."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._out = grid.cells(), grid.cells(), grid.cells()
+
+    def judge(self, frame: Frame, last: History, noise: Noise, contrast: Plane) -> tuple[Opinion, Plane]:
+        """Also returns the strides, for the next frame. It is silent where `contrast` is negative: on what sways."""
+        limits = FASTEST * frame.seconds, math.exp(-frame.seconds / MEMORY)
+        _judge((frame.cell_depth, contrast), tuple(last), noise, *limits, self._out)
+        return self._out[1:], self._out[0]

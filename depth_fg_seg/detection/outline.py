@@ -1,0 +1,256 @@
+"""From objects in cells to probabilities in pixels: the regions give the prior, and the pixel experts the outline."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from depth_fg_seg.background.color import PIXEL_NOISE, Gains, color_noise
+from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
+from depth_fg_seg.background.mixture import HOLD, LEARN, MODES, Noise, noise_deviation
+from depth_fg_seg.background.noise import QUIETER
+from depth_fg_seg.compute.grid import Grid, Plane, between_rows, rows_around, under_pixels
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import (
+    WIDTH,
+    Flags,
+    Lanes,
+    any_lane,
+    floor,
+    load,
+    load_channels,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from depth_fg_seg.compute.maths import clip, count, sigmoid
+from depth_fg_seg.compute.stencils import greatest_around, least_around
+from depth_fg_seg.detection.color_expert import OWN_RIGHT, InColor
+from depth_fg_seg.detection.fusion import EVEN, mix
+from depth_fg_seg.detection.light import color_change
+from depth_fg_seg.frame import FAR, STEP, Frame
+
+# All in log-odds.
+PRIOR = 4.0  # the regions' prior runs from -PRIOR to +PRIOR across an outline
+DEEP = 0.95 * PRIOR  # and is above this inside an object
+EVIDENCE = 5.0  # the most from one pixel, so that it can just overrule its region
+CAMOUFLAGE = 3.0  # against a pixel that has the background's colour, deep inside an object
+GRAZING = 2.0  # for a hole at the rim of a large object, which loses readings where it curves away
+UNSEEN = 0.25  # the share of the odds for an object that is believed in a pixel which shows none itself
+
+FAINT = 10.0  # deviations; an object that stands out less may have background pixels inside its cells
+LARGE = 0.01  # share of the picture
+RELIABLE = 0.4  # colour trims an object once it sees this share of it
+
+LEVELS = 255  # a probability is held in a byte until someone reads it
+PROBABILITIES = np.arange(LEVELS + 1, dtype=np.float32) / np.float32(LEVELS)
+
+DepthExpert = tuple[Plane, Plane, Noise]
+ColorExpert = tuple[tuple[Plane, ...], Plane, Gains, Noise, Plane, Plane]
+
+
+class Outline(NamedTuple):
+    levels: Plane  # the probability of each pixel, from 0 to LEVELS
+    mask: Plane
+    foreground: Plane  # 1 in the cells of objects
+    actions: Plane  # HOLD under and beside them
+
+
+@inline
+def _depth_span(depth: Plane, objects: Plane, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes, Flags]:
+    """The depths at which a pixel is nearer to the object's cells around than to the others; and if none is between."""
+    low, high = splat(FAR), splat(0.0)
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            z = where(load(objects, row, column) > 0.0, load(depth, row, column), 0.0)
+            low, high = minimum(low, where(z > 0.0, z, FAR)), maximum(high, z)
+    before = behind = STEP * high + 3.0 * noise_deviation(noise, high)
+    apart = high > 0.0
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            z = where(load(objects, row, column) > 0.0, 0.0, load(depth, row, column))
+            before = where((z > 0.0) & (z < low), minimum(before, 0.5 * (low - z)), before)
+            behind = where(z > high, minimum(behind, 0.5 * (z - high)), behind)
+            apart &= (z < low) | (z > high)
+    return low - before, high + behind, apart
+
+
+@kernel
+def _gather(
+    depth_cells: tuple[Plane, ...],
+    color_cells: tuple[Plane, ...],
+    noise: Noise,
+    cell_share: float,
+    out: tuple[Plane, ...],
+) -> None:
+    in_depth, fill, contrast, cell_depth = depth_cells
+    in_color, changed, reliable = color_cells
+    foreground, actions, solid, halfway, bulk, lows, highs, within, color_area = out
+    for y in range(fill.shape[0]):
+        for x in range(0, fill.shape[1], WIDTH):
+            store(foreground, y, x, count(load(in_depth, y, x) + load(in_color, y, x) > 0.0))
+    for y in range(fill.shape[0]):
+        for x in range(0, fill.shape[1], WIDTH):
+            near, share = greatest_around(foreground, y, x) > 0.0, load(foreground, y, x)
+            store(actions, y, x, where(near, HOLD, LEARN))
+            if any_lane(near):
+                inside, readings = least_around(foreground, y, x) > 0.0, load(fill, y, x)
+                size = minimum(greatest_around(in_depth, y, x) * (cell_share / LARGE), 1.0)
+                # A cell on the outline counts for its readings only; the rest may be the projector's shadow.
+                share *= where(
+                    inside | (load(in_color, y, x) > 0.0), 1.0, where(readings > 0.0, readings, 0.5 + 0.5 * size)
+                )
+                share = where(~inside & (load(changed, y, x) <= 0.0) & (load(reliable, y, x) > RELIABLE), 0.0, share)
+                stands_out = where(inside, load(contrast, y, x), greatest_around(contrast, y, x))
+                deviations = QUIETER * stands_out
+                half = maximum(clip(0.5 * deviations, 1.5, 4.0), 0.15 * deviations)
+                low, high, apart = _depth_span(cell_depth, in_depth, y, x, noise)
+                # MoG_D has a say beside what the surface expert has found, and is not needed inside a clear object.
+                consulted = (stands_out > EVEN) & ~(inside & (least_around(contrast, y, x) > FAINT))
+                store(halfway, y, x, where(consulted | (high <= low), half, 0.0))
+                store(bulk, y, x, size)
+                store(lows, y, x, low)
+                store(highs, y, x, high)
+                store(within, y, x, where(apart, EVIDENCE, 0.0))
+                store(color_area, y, x, greatest_around(in_color, y, x) * cell_share)
+            store(solid, y, x, share)
+
+
+@inline
+def _against_mixture(
+    model: Plane, y: int, x: int, z: Lanes, noise: Noise, half: Lanes, inside: Flags
+) -> tuple[Lanes, Flags]:
+    """MoG_D's log-odds, which are even at `half` deviations in front of the background, and whether it knows any."""
+    lasting = lasting_weight(model, y, x)
+    farthest, to_farthest, to_lasting = splat(0.0), splat(0.0), splat(1e12)
+    for mode in range(MODES):
+        weight, mean, _, distance = surface(model, y, x, mode, z, noise)
+        beyond = (weight > minimum(lasting, GLIMPSE)) & (mean > farthest)
+        farthest, to_farthest = where(beyond, mean, farthest), where(beyond, distance, to_farthest)
+        to_lasting = where((weight > lasting) & ~inside, minimum(to_lasting, distance), to_lasting)
+    deviations = where(z < farthest, sqrt(minimum(to_farthest, to_lasting)), 0.0)
+    return clip(half * (deviations - half), -EVIDENCE, EVIDENCE), farthest > 0.0
+
+
+@inline
+def _belief(log_odds: Lanes, seen: Flags) -> Lanes:
+    """A hole beside an object is as often its shadow as its rim, so the region alone never makes it sure."""
+    return sigmoid(where(seen, log_odds, minimum(log_odds, UNSEEN * log_odds)))
+
+
+@inline
+def _calibrated(belief: Lanes) -> Lanes:
+    """A sensor draws objects wider than they are, so a pixel that only leans to the object is often its halo."""
+    lean = belief - 0.5
+    return where(lean > 0.0, 0.504 + 1.984 * lean * lean, belief)
+
+
+@inline
+def _with_color(
+    expert: ColorExpert, y: int, x: int, band: int, cell: int, has_depth: Flags, prior: Lanes, by_depth: Lanes
+) -> Lanes:
+    """The mixture of MoG_D and MoG_C. Colour leads where it has shown that it can see the object."""
+    color, model, factors, noise, color_area, reliable = expert
+    changed, surely, known = color_change(model, y, x, load_channels(color, y, x, factors), factors, noise)
+    agreement, area = under_pixels(reliable, band, x, cell), under_pixels(color_area, band, x, cell)
+    alone = (area > 0.0) & ((agreement <= 0.0) | (area > OWN_RIGHT))
+    trust = where(area > 0.0, 1.0, clip((agreement - RELIABLE) * 4.0 + 0.5, 0.0, 1.0))
+    in_front = has_depth & (by_depth > 0.0)
+    # What light could explain counts only in an object, and says nothing in a hole.
+    against = where(changed & ~has_depth, 0.0, where(prior > DEEP, CAMOUFLAGE, EVIDENCE))
+    by_color = trust * where(changed & (surely | alone | in_front), EVIDENCE, 0.0 - against)
+    weight = clip(where(alone, count(~in_front), trust), 0.1, 0.9)
+    depth_alone, color_alone = _belief(prior + by_depth, has_depth), _belief(prior + by_color, has_depth | changed)
+    mixed = mix(depth_alone, where(has_depth, 1.0 - weight, 0.0), color_alone, weight)
+    return where(known & (trust > 0.0), mixed, depth_alone)
+
+
+@kernel
+def _draw(
+    first: int,
+    stop: int,
+    cell: int,
+    depth_expert: DepthExpert,
+    color_expert: ColorExpert | None,
+    cells: tuple[Plane, ...],
+    threshold: float,
+    levels: Plane,
+    mask: Plane,
+) -> None:
+    """The outputs come in as zeros."""
+    depth, model, noise = depth_expert
+    actions, solid, halfway, bulk, lows, highs, within = cells
+    for band in range(first, stop):
+        for x in range(0, depth.shape[1], WIDTH):
+            near = under_pixels(actions, band, x, cell) == HOLD
+            if not any_lane(near):
+                continue
+            beliefs, half = rows_around(solid, band, x, cell), under_pixels(halfway, band, x, cell)
+            low, high = under_pixels(lows, band, x, cell), under_pixels(highs, band, x, cell)
+            for_holes, for_span = (
+                GRAZING * (2.0 * under_pixels(bulk, band, x, cell) - 1.0),
+                under_pixels(within, band, x, cell),
+            )
+            for row in range(cell):
+                y = band * cell + row
+                z, prior = load(depth, y, x), PRIOR * (2.0 * between_rows(beliefs, row, cell) - 1.0)
+                evidence = where((z > low) & (z < high), for_span, -EVIDENCE)
+                value, undecided = splat(1.0), near & ((evidence < EVIDENCE) | (prior < DEEP) | (half > 0.0))
+                if any_lane(undecided):
+                    if any_lane(near & (half > 0.0)):
+                        by_mixture, known = _against_mixture(model, y, x, z, noise, half, prior > 0.0)
+                        evidence = where(known & (half > 0.0), by_mixture, evidence)
+                    evidence = where(z > 0.0, evidence, for_holes)
+                    if color_expert is None:
+                        judged = _belief(prior + evidence, z > 0.0)
+                    else:
+                        judged = _with_color(color_expert, y, x, band, cell, z > 0.0, prior, evidence)
+                    value = where(undecided, _calibrated(judged), value)
+                level = where(near, floor(clip(value, 0.0, 1.0) * LEVELS + 0.49), 0.0)
+                store(levels, y, x, level)
+                store(mask, y, x, where(level > threshold, 255.0, 0.0))
+
+
+@lru_cache(8)
+def _highest_level_within(threshold: float) -> float:
+    return float(np.count_nonzero(threshold >= PROBABILITIES) - 1)
+
+
+class Outliner:
+    def __init__(self, grid: Grid) -> None:
+        self._grid, self._no_color = grid, (grid.cells(),) * 3
+        self._cells = tuple(grid.cells() for _ in range(9))  # see `_gather`
+
+    def draw(
+        self,
+        frame: Frame,
+        view: FixedView,
+        noise: Noise,
+        in_depth: Plane,
+        contrast: Plane,
+        in_color: InColor | None,
+        threshold: float,
+    ) -> Outline:
+        """`in_depth` has the area of each cell's object, and `contrast` is the surface expert's."""
+        grid, cells, color_expert = self._grid, self._cells, None
+        color_cells = in_color[:3] if in_color else self._no_color
+        _gather((in_depth, frame.fill, contrast, frame.cell_depth), color_cells, noise, grid.cell_share, cells)
+        if in_color and frame.color and view.color:
+            amplified = color_noise(PIXEL_NOISE, in_color.factors)
+            color_expert = (
+                frame.color.pixels,
+                view.color.pixels.model,
+                in_color.factors,
+                amplified,
+                cells[-1],
+                in_color.agreement,
+            )
+        images = np.zeros(grid.pixel_shape, np.uint8), np.zeros(grid.pixel_shape, np.uint8)
+        experts = (frame.depth, view.pixels.model, noise), color_expert
+        grid.each_band(
+            _draw, *experts, cells[1:-1], _highest_level_within(threshold), *images, load=0.7 if in_color else 0.3
+        )
+        return Outline(*images, *cells[:2])

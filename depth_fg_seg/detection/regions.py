@@ -1,0 +1,137 @@
+"""Connected regions of cells: which to keep, and which holes belong to them."""
+
+import numpy as np
+
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, store, where
+from depth_fg_seg.compute.maths import count
+from depth_fg_seg.frame import Frame
+from depth_fg_seg.geometry.projection import FX, LAST_COLUMN
+
+LONGEST_BASELINE = 120.0  # millimetres, as of a ZED
+
+
+@inline
+def _claim_run(members: Plane, y: int, x: int, runs: Plane, found: int) -> int:
+    """Take the row of members through (y, x) out of the plane, and list it."""
+    start, stop = x, x + 1
+    while start > 0 and members[y, start - 1] > 0:
+        start -= 1
+    while stop < members.shape[1] and members[y, stop] > 0:
+        stop += 1
+    for column in range(start, stop):
+        members[y, column] = 0
+    runs[found, 0], runs[found, 1], runs[found, 2] = y, start, stop
+    return found + 1
+
+
+@inline
+def _claim_region(members: Plane, y: int, x: int, runs: Plane) -> int:
+    """List the runs that are joined to (y, x) by a side. Returns how many."""
+    done, found = 0, _claim_run(members, y, x, runs, 0)
+    while done < found:
+        for row in (runs[done, 0] - 1, runs[done, 0] + 1):
+            if 0 <= row < members.shape[0]:
+                for column in range(runs[done, 1], runs[done, 2]):
+                    if members[row, column] > 0:
+                        found = _claim_run(members, row, column, runs, found)
+        done += 1
+    return found
+
+
+@inline
+def _sum(score: Plane, runs: Plane, found: int) -> float:
+    summed = 0.0
+    for run in range(found):
+        for column in range(runs[run, 1], runs[run, 2]):
+            summed += score[runs[run, 0], column]
+    return summed
+
+
+@kernel
+def _keep(
+    candidates: tuple[Plane, Plane], scores: tuple[Plane, ...], worth: float, work: tuple[Plane, Plane], kept: Plane
+) -> None:
+    (rows, columns), (members, runs) = kept.shape, work
+    for y in range(rows):
+        for x in range(0, columns, WIDTH):
+            store(kept, y, x, 0.0)
+            store(members, y, x, count((load(candidates[0], y, x) > 0.5) & (load(candidates[1], y, x) > 0.0)))
+    for y in range(rows):
+        for start in range(0, columns, WIDTH):
+            if not any_lane((load(members, y, start) > 0.0) & (load(scores[0], y, start) > 0.0)):
+                continue
+            for x in range(start, start + WIDTH):
+                if members[y, x] > 0 and scores[0][y, x] > 0:
+                    found = _claim_region(members, y, x, runs)
+                    passes = True
+                    for score in scores:
+                        passes = passes and worth * _sum(score, runs, found) >= 1
+                    area = 0
+                    for run in range(found):
+                        area += runs[run, 2] - runs[run, 1]
+                    for run in range(found if passes else 0):
+                        for column in range(runs[run, 1], runs[run, 2]):
+                            kept[runs[run, 0], column] = area
+
+
+@kernel
+def _fill_holes(cover: Plane, objects: Plane, above: Plane, below: Plane, filled: Plane) -> None:
+    rows, columns = cover.shape
+    for y in range(rows):  # is the first cell with a reading, looking up, part of an object? And down?
+        up = rows - 1 - y
+        for x in range(0, columns, WIDTH):
+            store(above, y, x, where(load(cover, y, x) > 0.0, load(objects, y, x), load(above, y - 1, x)))
+            store(filled, y, x, load(objects, y, x))
+            store(below, up, x, where(load(cover, up, x) > 0.0, load(objects, up, x), load(below, up + 1, x)))
+    for y in range(rows):
+        stop = 0
+        for first in range(0, columns, WIDTH):
+            if not any_lane((load(cover, y, first) <= 0.0) & (load(objects, y, first - 1) > 0.0)):
+                continue
+            for start in range(max(first, stop + 1), first + WIDTH):
+                if start > stop and cover[y, start] <= 0 and objects[y, start - 1] > 0:
+                    stop = start
+                    while stop < columns and cover[y, stop] <= 0:
+                        stop += 1
+                    if stop < columns and objects[y, stop] > 0:
+                        for x in range(start, stop):
+                            filled[y, x] = min(above[y, x], below[y, x])
+
+
+@kernel
+def _fill_blind_band(depth: Plane, lens: Plane, objects: Plane) -> None:
+    """A camera that triangulates reads nothing in a band at one side, which is the wider the nearer a surface is."""
+    for y in range(depth.shape[0]):
+        for border, inward in ((0, 1), (int(lens[LAST_COLUMN]), -1)):
+            width = 0
+            while width < lens[LAST_COLUMN] and depth[y, border + inward * width] <= 0:
+                width += 1
+            x = border + inward * width
+            if objects[y, x] > 0 and (width - 1) * depth[y, x] < LONGEST_BASELINE * lens[FX]:
+                for step in range(width):
+                    objects[y, border + inward * step] = objects[y, x]
+
+
+class Regions:
+    def __init__(self, grid: Grid) -> None:
+        self._work = grid.cells(), np.zeros((grid.cell_shape[0] * grid.cell_shape[1] // 2, 3), np.int32)
+        self._kept, self._above, self._below, self._filled = (grid.cells() for _ in range(4))
+
+    def keep(self, probability: Plane, allowed: Plane, scores: tuple[Plane, ...], worth: float) -> Plane:
+        """The areas of the regions over which each score, times its worth, sums to 1.
+
+        A region is made of the cells that are allowed, and more likely foreground than not.
+        """
+        _keep((probability, allowed), scores, worth, self._work, self._kept)
+        return self._kept
+
+    def fill_holes(self, frame: Frame, objects: Plane) -> Plane:
+        """The objects, and the cells without readings that have an object on all four sides.
+
+        The projector's shadow has background on one side, so it stays out.
+        """
+        _fill_holes(frame.cover, objects, self._above, self._below, self._filled)
+        _fill_blind_band(frame.cell_depth, frame.rays[0], self._filled)
+        return self._filled

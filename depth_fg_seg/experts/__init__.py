@@ -1,1 +1,0 @@
-"""Background models: the mixture of Gaussians, the sensor's noise and the mean-shift regions."""

@@ -1,0 +1,75 @@
+"""Between cells and points, inside kernels. Points are in millimetres, and poses in metres."""
+
+from typing import Any
+
+import numpy as np
+
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.jit import inline
+from depth_fg_seg.compute.lanes import Flags, Lanes, floor, where
+from depth_fg_seg.geometry.camera import CameraModel
+
+# The entries of a lens, in cells. The coefficients of distortion follow them.
+FX, FY, CX, CY, LAST_COLUMN, LAST_ROW, WIDEST, DISTORTED, COEFFICIENTS = range(9)
+NEAREST = 20.0  # millimetres; nothing nearer is in view
+
+Rays = tuple[Plane, Plane, Plane]  # the lens, and for each cell the way right and down at a depth of 1
+Rigid = tuple[Any, ...]  # three rows of a pose, held in registers
+Point = tuple[Any, Any, Any]  # numbers or lanes
+
+
+def cell_rays(camera: CameraModel, grid: Grid) -> Rays:
+    (rows, columns), middle = grid.cells_used, (grid.cell - 1) / 2
+    right, down = grid.cells(), grid.cells()
+    right[:rows, :columns], down[:rows, :columns] = camera.rays(*(np.indices((rows, columns)) * grid.cell + middle))
+    focal_lengths = np.array([camera.fx, camera.fy]) / grid.cell
+    centre = (np.array([camera.cx, camera.cy]) - middle) / grid.cell
+    widest = 1.2 * np.max(right**2 + down**2) + 0.01  # further out, distortion may fold a point back into the picture
+    lens = [*focal_lengths, *centre, columns - 1, rows - 1, widest, any(camera.distortion), *camera.distortion]
+    return np.array(lens, np.float32), right, down
+
+
+@inline
+def rigid(pose: Plane) -> Rigid:
+    return (
+        *(pose[0, 0], pose[0, 1], pose[0, 2], 1e3 * pose[0, 3]),
+        *(pose[1, 0], pose[1, 1], pose[1, 2], 1e3 * pose[1, 3]),
+        *(pose[2, 0], pose[2, 1], pose[2, 2], 1e3 * pose[2, 3]),
+    )
+
+
+@inline
+def moved(m: Rigid, x: Any, y: Any, z: Any) -> Point:
+    return (
+        m[0] * x + m[1] * y + m[2] * z + m[3],
+        m[4] * x + m[5] * y + m[6] * z + m[7],
+        m[8] * x + m[9] * y + m[10] * z + m[11],
+    )
+
+
+@inline
+def turned_back(m: Rigid, x: Any, y: Any, z: Any) -> Point:
+    return m[0] * x + m[4] * y + m[8] * z, m[1] * x + m[5] * y + m[9] * z, m[2] * x + m[6] * y + m[10] * z
+
+
+@inline
+def project(lens: Plane, point: Point) -> tuple[Any, Any, Any]:
+    """The column and the row in cells, and whether the point is in view."""
+    inverse = 1.0 / point[2]
+    x, y = point[0] * inverse, point[1] * inverse
+    squared = x * x + y * y
+    if lens[DISTORTED]:
+        k = COEFFICIENTS
+        above = 1.0 + squared * (lens[k] + squared * (lens[k + 1] + squared * lens[k + 4]))
+        below = 1.0 + squared * (lens[k + 5] + squared * (lens[k + 6] + squared * lens[k + 7]))
+        radial = above / below + 2.0 * (lens[k + 2] * y + lens[k + 3] * x)
+        x, y = x * radial + lens[k + 3] * squared, y * radial + lens[k + 2] * squared
+    column, row = lens[FX] * x + lens[CX], lens[FY] * y + lens[CY]
+    inside = (column > -0.49) & (column < lens[LAST_COLUMN] + 0.49) & (row > -0.49) & (row < lens[LAST_ROW] + 0.49)
+    return column, row, inside & (point[2] > NEAREST) & (squared < lens[WIDEST])
+
+
+@inline
+def nearest_cell(plane: Plane, column: Lanes, row: Lanes, inside: Flags) -> Lanes:
+    """An index for `look_up`."""
+    return where(inside, floor(row + 0.5) * (plane.strides[0] // 4) + floor(column + 0.5), 0.0)

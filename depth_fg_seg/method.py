@@ -1,0 +1,42 @@
+"""What the pipeline asks of each method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from depth_fg_seg.background.model import Background
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.frame import Frame
+from depth_fg_seg.odometry.registration import Fit
+from depth_fg_seg.parameters import Settings
+
+
+class Detection(NamedTuple):
+    """The first two are new for each frame. The rest holds until the next."""
+
+    mask: Plane  # pixels
+    probability: Callable[[], Plane]
+    foreground: Plane  # cells; above 0.5 counts
+    actions: Plane  # what the mixtures do with each cell
+    seen: Plane  # 0 in the cells whose reading is in space that the model does not know
+    regions: Plane  # the depth that MoG_RD learns
+    notes: Any = None  # from a method's `detect` to its `learn`
+
+
+class Method(ABC):
+    USES_COLOR = False
+    FOLLOWS_MOTION = False  # if not, it works only at rest
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+
+    @abstractmethod
+    def detect(self, frame: Frame, background: Background, fit: Fit, settings: Settings) -> Detection:
+        """It leaves the background as it is."""
+
+    @abstractmethod
+    def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
+        """Teach the fixed view's pixels and colour."""
+
+    def remember(self, frame: Frame, found: Detection) -> None:  # noqa: B027
+        """Keep what the next frame's prediction needs. A frozen model does this too."""

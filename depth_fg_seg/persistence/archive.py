@@ -1,0 +1,114 @@
+"""A saved model on disk: a zip of .npy arrays with a JSON header, and no pickle."""
+
+import json
+import math
+import os
+import uuid
+import zipfile
+import zlib
+from functools import partial
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.limits import check_size
+from depth_fg_seg.parameters import METHODS
+from depth_fg_seg.persistence import format_1
+from depth_fg_seg.persistence.schema import FORMAT, MOST_KEYFRAMES, Header, SavedModel, layout
+
+_HEADER = "depth_fg_seg.json"
+_LONGEST_HEADER = 4096
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    TypeError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    OSError,
+)
+
+
+def write(path: Path, saved: SavedModel) -> None:
+    """Replace the file in one step, so that a kill or a full disk leaves the old one whole."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with draft.open("xb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.writestr(_HEADER, json.dumps({"format": FORMAT, **saved.header._asdict()}))
+                for name, (kind, _) in layout(saved.header).items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.lib.format.write_array(
+                            member, np.asarray(saved.arrays[name], kind, "C"), (1, 0), allow_pickle=False
+                        )
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: Path, method: str, shape: tuple[int, int] | None) -> SavedModel:
+    """A model of any format, for this method and, if given, this image size. Raises ValueError with the cause."""
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                with archive.open(_HEADER) as member:
+                    facts = json.loads(member.read(_LONGEST_HEADER))
+                _check(facts, method, shape)
+                if facts["format"] == 1:
+                    size = facts["height"], facts["width"]
+                    return format_1.migrate(method, *size, bool(facts["color"]), partial(_read_array, archive))
+                header = _header(facts)
+                return SavedModel(
+                    header, {name: _read_array(archive, name, *form) for name, form in layout(header).items()}
+                )
+        except (*_DAMAGE, json.JSONDecodeError, UnicodeError) as error:
+            raise ValueError(f"{path} is damaged, or is not a depth_fg_seg model ({error})") from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+
+def _check(facts: dict[str, Any], method: str, shape: tuple[int, int] | None) -> None:
+    if facts["format"] > FORMAT:
+        raise ValueError(f"the model has format {facts['format']}, from a newer release; this one reads {FORMAT}")
+    size = facts["height"], facts["width"]
+    if facts["method"] not in METHODS or any(type(side) is not int for side in size):
+        raise TypeError("bad header")
+    check_size(*size, "the model")
+    if facts["method"] != method:
+        raise ValueError(f"the model is for the method {facts['method']}, not {method}")
+    if shape and size != shape:
+        raise ValueError(f"the model is for another image size: {size[1]}x{size[0]}, not {shape[1]}x{shape[0]}")
+
+
+def _header(facts: dict[str, Any]) -> Header:
+    header = Header(*(facts[name] for name in Header._fields))
+    if any(type(each) is not int for each in header[-3:]) or header.cell != Grid((header.height, header.width)).cell:
+        raise TypeError("bad header")
+    if not (0 <= header.current < header.keyframes <= MOST_KEYFRAMES and -1 <= header.fixed < header.keyframes):
+        raise TypeError("bad header")
+    return header
+
+
+def _read_array(archive: zipfile.ZipFile, name: str, kind: str, shape: tuple[int, ...]) -> Plane:
+    """Exactly the array that is expected, whatever size the file claims."""
+    with archive.open(f"{name}.npy") as member:
+        try:
+            np.lib.format.read_magic(member)
+            form = np.lib.format.read_array_header_1_0(member)
+            array = np.frombuffer(member.read(math.prod(shape) * np.dtype(kind).itemsize + 1), kind).reshape(shape)
+        except ValueError:
+            raise TypeError(f"cannot read {name}") from None
+    if form != (shape, False, array.dtype) or not np.isfinite(array).all():
+        raise TypeError(f"bad values in {name}")
+    return array

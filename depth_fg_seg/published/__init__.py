@@ -1,0 +1,1 @@
+"""The methods `mog`, `bayesnet` and `regpre`, as their papers give them."""

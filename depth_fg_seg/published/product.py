@@ -1,0 +1,133 @@
+"""`mog` and `bayesnet`: MoG_D alone, and times the Bayesian network (del-Blanco et al., 2014)."""
+
+import math
+
+import numpy as np
+
+from depth_fg_seg.background.mixture import (
+    BACKGROUND_SHARE,
+    MODES,
+    WEIGHT,
+    Noise,
+    field_of,
+    heaviest,
+    update,
+    usual_depth,
+)
+from depth_fg_seg.background.model import Background
+from depth_fg_seg.compute.grid import Grid, Plane, between_rows, rows_around, store_cells, sum_into_cells
+from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
+from depth_fg_seg.compute.maths import count
+from depth_fg_seg.detection.fusion import background_ratio, posterior
+from depth_fg_seg.frame import NO_READING, Frame
+from depth_fg_seg.method import Detection
+from depth_fg_seg.odometry.registration import Fit
+from depth_fg_seg.parameters import Settings
+from depth_fg_seg.predictors.bayes_net import NEGLIGIBLE, BayesNet
+from depth_fg_seg.published.base import PublishedMethod, write_result
+
+QUIET = 5.0  # deviations from the heaviest mode, within which the least prior gives a probability near 0
+TURNS = 8  # quiet pixels are learned from one frame in this many, at as many times the weight
+
+
+@inline
+def _quiet_range(model: Plane, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes]:
+    """Empty unless the heaviest mode is so heavy that it must be background."""
+    weights = splat(0.0)
+    for mode in range(MODES):
+        weights += field_of(model, y, x, 1, mode, WEIGHT)
+    mean, deviation = usual_depth(model, y, x, noise)
+    reach = QUIET * deviation
+    sure = heaviest(model, y, x, 1, WEIGHT) > (1.0 - BACKGROUND_SHARE) * weights
+    return maximum(mean - reach, 0.0), where(sure, minimum(mean + reach, NO_READING), 0.0)
+
+
+@kernel
+def _product(
+    first: int,
+    stop: int,
+    cell: int,
+    expert: tuple[Plane, Plane, Noise],
+    quiet: tuple[Plane, Plane],
+    prior: Plane,
+    threshold: float,
+    out: tuple[Plane, Plane, Plane, Plane],
+) -> None:
+    """Fetching the model is most of the cost, so quiet pixels skip it. `busy` marks the vectors that do not."""
+    (depth, model, noise), (probability, mask, foreground, busy) = expert, out
+    for band in range(first, stop):
+        for x in range(0, depth.shape[1], WIDTH):
+            priors, found = rows_around(prior, band, x, cell), splat(0.0)
+            expected = maximum(priors[0], maximum(priors[1], priors[2])) > NEGLIGIBLE
+            for row in range(cell):
+                y = band * cell + row
+                z, value = load(depth, y, x), splat(0.0)
+                judged = any_lane((z > 0.0) & (expected | (z <= load(quiet[0], y, x)) | (z > load(quiet[1], y, x))))
+                if judged:
+                    ratio, known = background_ratio(model, y, x, (z,), noise)
+                    value = where(known, posterior(between_rows(priors, row, cell), ratio), 0.0)
+                    found += count(value > threshold)
+                busy[y, x // WIDTH] = judged
+                write_result(probability, mask, y, x, value, threshold)
+            store_cells(foreground, band, x, cell, sum_into_cells(found, cell) * (1.0 / (cell * cell)))
+
+
+@kernel
+def _learn(
+    first: int,
+    stop: int,
+    cell: int,
+    expert: tuple[Plane, Plane, Noise],
+    busy: Plane,
+    step: tuple[int, float, float],
+    quiet: tuple[Plane, Plane],
+) -> None:
+    (depth, model, noise), (turn, seconds, kept) = expert, step
+    for y in range(first * cell, stop * cell):
+        for x in range(0, depth.shape[1], WIDTH):
+            if busy[y, x // WIDTH] or y % TURNS == turn:
+                z = load(depth, y, x)
+                rates = (seconds, kept, 0.0) if busy[y, x // WIDTH] else (TURNS * seconds, kept**TURNS, 0.0)
+                update(model, y, x, (z,), z > 0.0, splat(0.0) > 0.0, noise, rates)
+                low, high = _quiet_range(model, y, x, noise)
+                store(quiet[0], y, x, low)
+                store(quiet[1], y, x, high)
+
+
+class MogMethod(PublishedMethod):
+    def __init__(self, grid: Grid) -> None:
+        super().__init__(grid)
+        self._quiet = grid.pixels(np.uint16), grid.pixels(np.uint16)  # see `_quiet_range`
+        self._busy = np.ones((grid.pixel_shape[0], grid.pixel_shape[1] // WIDTH), bool)
+        self._everywhere, self._neutral = self._busy.copy(), grid.cells()
+        self._neutral[:] = 0.5
+
+    def prior(self, frame: Frame, background: Background) -> Plane:
+        return self._neutral
+
+    def detect(self, frame: Frame, background: Background, fit: Fit, settings: Settings) -> Detection:
+        expert, images = (frame.depth, background.fixed.pixels.model, background.pixel_noise()), self.new_images()
+        out = *images, self.foreground, self._busy
+        self.grid.each_band(_product, expert, self._quiet, self.prior(frame, background), settings.threshold, out)
+        return self.detection(*images, background, frame.cell_depth)
+
+    def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
+        mixture = background.fixed.pixels
+        expert, busy = (
+            (frame.depth, mixture.model, background.pixel_noise()),
+            self._busy if mixture.updates else self._everywhere,
+        )
+        step = mixture.updates % TURNS, frame.seconds, math.exp(-frame.seconds / memory)
+        self.grid.each_band(_learn, expert, busy, step, self._quiet)
+        mixture.updates += 1
+
+
+class BayesNetMethod(MogMethod):
+    def __init__(self, grid: Grid) -> None:
+        super().__init__(grid)
+        self._predictor = BayesNet(grid)
+
+    def prior(self, frame: Frame, background: Background) -> Plane:
+        last, usual = (self.last_depth, self.last_foreground), background.fixed.usual
+        return self._predictor.predict(frame.cell_depth, *last, usual, background.range, frame.seconds)

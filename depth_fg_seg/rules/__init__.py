@@ -1,1 +1,0 @@
-"""Our own reasoning about depth and light, beyond the papers."""
