@@ -3,133 +3,105 @@
 python benchmarks/accuracy.py [ablation] [reliability]; the plot needs matplotlib.
 """
 
-import contextlib
-import io
-import multiprocessing
 import runpy
 import sys
+from contextlib import ExitStack
 from functools import partial
-from importlib import import_module
-from itertools import chain
 from unittest.mock import patch
 
 import numpy as np
-import pytest
 from common import ROOT, choose, heading, row
 
 from depth_fg_seg import Segmenter
-from depth_fg_seg.compute.jit import inline
-from depth_fg_seg.compute.lanes import splat
+from depth_fg_seg.background.fixed_view import FixedView
+from depth_fg_seg.detection import fused
+from depth_fg_seg.detection.color_expert import ColorExpert
+from depth_fg_seg.detection.history import MovementExpert
+from depth_fg_seg.odometry.features import FeatureSampler
 
 SHARED = ROOT.parent / "shared"
 if not SHARED.is_dir():
     sys.exit(f"the yardstick and its recordings are not in {SHARED}")
 sys.path.append(str(SHARED / "yardstick"))
+from clips import UNSURE
+
 YARDSTICK = runpy.run_path(str(SHARED / "yardstick/__main__.py"))
-CLIPS = {}
 
 
-def replaced(target, value):
-    """A function that puts `value` in place of depth_fg_seg.`target`."""
-    return lambda: patch(f"depth_fg_seg.{target}", value).start()
+def then(owner, name, change):
+    """A patch that passes what a method returns, its object and its arguments through `change`."""
+    original = getattr(owner, name)
+    return patch.object(owner, name, lambda self, *a, **k: change(original(self, *a, **k), self, *a))
 
 
-def recompiled(targets, value):
-    """The same for what is compiled into kernels, which then must neither come from the cache nor go there."""
-
-    def replace():
-        for name in "load_overload", "save_overload":
-            patch(f"numba.core.caching.Cache.{name}", nothing).start()
-        for target in targets.split():
-            replaced(target, value)()
-
-    return replace
+def zeroed(plane):
+    plane[:] = 0
 
 
-def followed(target, afterwards):
-    """The same for a method, whose object is then passed to `afterwards`."""
-    module, owner, name = target.rsplit(".", 2)
-    original = getattr(getattr(import_module(f"depth_fg_seg.{module}"), owner), name)
-
-    def method(self, *arguments):
-        return original(self, *arguments), afterwards(self)
-
-    return replaced(target, lambda *arguments: method(*arguments)[0])
+def silenced(opinion, *_):
+    zeroed(opinion[1])
+    return opinion
 
 
-def nothing(*_):
-    return None
+def equal_weights(direct, indirect, *rest, fuse=fused.fuse):
+    for _, weight in direct + indirect:
+        weight[:] = weight > 0
+    fuse(direct, indirect, *rest)
 
 
-def no_envelope(backdrop):
-    backdrop.near[:], backdrop.far[:], backdrop.edge[:] = backdrop.usual, backdrop.usual, 0
+def only_proven(found, _, cells, *__):
+    for plane in found:
+        plane *= cells[4] > 0
+    return found
 
 
-def no_mean_shift(expert, cell_depth, noise):
-    expert.noise, expert.modes[:] = noise.cell_curve, cell_depth
+def map_at_rest_too(self, frame, background, fit, surfaces, ask=fused.Fused._ask_map):
+    return ask(self, frame, background, fit._replace(at_rest=False), surfaces)
 
 
 WITHOUT = {
-    "Nothing": nothing,
-    "MoG_D": replaced("methods.fused.Fused.learn_pixels", nothing),
-    "MoG_RD": replaced("rules.depth_objects.DepthObjects.find", nothing),
-    "Mean shift in depth": replaced("experts.region_depth.RegionDepthExpert.find_regions", no_mean_shift),
-    "MoG_C": followed("experts.color.ColorExperts.learn", lambda experts: experts.pixels.forget()),
-    "MoG_RC, and so all colour": replaced("methods.fused.Fused.USES_COLOR", False),
-    "The Bayesian network": followed("predictors.bayes_net.BayesNet.predict", lambda net: net.prior.fill(1e-6)),
-    "Learned noise (a Kinect's instead)": replaced("experts.noise.SensorNoise._current", lambda _: [1, 1.425e-6, 0.7]),
-    "Briefly seen surfaces as the farthest": recompiled("rules.surfaces.GLIMPSE", 1e9),
-    "Long-lived surfaces": recompiled("rules.surfaces.LONG_LIVED rules.surfaces.LONG_LIVED_SHARE", 1e9),
-    "No learning under the mask": followed("rules.outline.Outliner.draw", lambda outliner: outliner._actions.fill(0)),
-    "The allowance at edges and slopes": followed("rules.backdrop.Backdrop.survey", no_envelope),
-    "Doubt among holes": followed("rules.backdrop.Backdrop.survey", lambda backdrop: backdrop.steady.fill(1)),
-    "Proof over a region": recompiled("rules.regions._reaches_one", inline(lambda score, runs, found: True)),
-    "Pooling of faint cells": recompiled("rules.depth_objects.POOLED", 99),
-    "Column bands": replaced("rules.depth_objects._measure_bands", nothing),
-    "Filling of holes": replaced("rules.regions.Regions.fill_holes", nothing),
-    "Holes at the rim": recompiled("rules.outline.GRAZING", 0.0),
-    "Camera motion": replaced("rules.motion.MotionDetector.moved", nothing),
-    "Following a nudge": replaced("methods.fused.find_nudge", nothing),
-    "People kept over a knock": replaced("methods.fused.KNOCK", -1),
-    "Going back to the old model": replaced("methods.fused.Fused.comes_home", nothing),
-    "The light meter": replaced("rules.light.LightMeter.gains", lambda *_: (1.0, 1.0, 1.0)),
-    "Shadows": recompiled("rules.light.DARKEST_SHADOW", 0.92),
-    "A colour object's own outline": recompiled("rules.color_objects.NEW_EDGE", -1e9),
-    "Trimming by colour": recompiled("rules.color_objects._agreement", inline(lambda a, b, y, x: splat(0.0))),
+    "Nothing": [],
+    "The Bayesian network": [then(fused.BayesNet, "predict", lambda prior, *_: zeroed(prior) or prior)],
+    "The mixture's weights: all equal": [patch.object(fused, "fuse", equal_weights)],
+    "MoG_RD: the map answers at rest too": [
+        then(fused.SurfaceExpert, "judge", lambda _, expert, *__: expert.silent),
+        patch.object(fused.Fused, "_ask_map", map_at_rest_too),
+    ],
+    "The free-space expert": [then(fused.FreeSpaceExpert, "judge", silenced)],
+    "The movement expert": [then(MovementExpert, "judge", lambda found, *_: (silenced(found[0]), found[1]))],
+    "The void expert": [then(fused.VoidExpert, "judge", silenced)],
+    "The plane expert": [then(fused.PlaneExpert, "judge", silenced)],
+    "MoG_D": [then(FixedView, "learn", lambda due, view, *_: view.pixels.forget() or due)],
+    "MoG_C": [then(FixedView, "learn", lambda due, view, *_: (view.color and view.color.pixels.forget()) or due)],
+    "MoG_RC's own objects": [then(ColorExpert, "find", lambda found, *_: zeroed(found.areas) or found)],
+    "Growth into undecided cells": [then(fused.Growth, "grow", only_proven)],
+    "Depth edges in registration": [
+        then(FeatureSampler, "sample", lambda found, *_: (found[0], found[1][:0], found[2]))
+    ],
 }
+SUITES = {"`moving`": ("moving", False), "`still`": ("still", False), "`still`, RGB-D": ("still", True)}
 
 
-def clips_of(color, seed):
-    for clip in YARDSTICK["catalogue"](SHARED / "data", color, seed).values():
+def clips_of(suite, color, seed):
+    for clip in YARDSTICK["catalogue"](SHARED / "data", color, seed, suite).values():
         yield YARDSTICK["frames_of"](clip, color)
 
 
-class FirstFailure:
-    name = ""
-
-    def pytest_runtest_logreport(self, report):
-        if report.failed:
-            self.name = f"`{report.head_line.removeprefix('test_').partition('[')[0]}`"
-
-
-def score_without(part, baseline=None):
-    WITHOUT[part]()
-    fresh = partial(YARDSTICK["make"], "fused")
-    scores = [np.mean([YARDSTICK["f_measure"](fresh, frames) for frames in CLIPS[color]]) for color in (False, True)]
-    failure = FirstFailure()
-    if part != "Nothing" and max(np.subtract(baseline, scores)) < 0.002:
-        with contextlib.redirect_stdout(io.StringIO()):
-            pytest.main(["-xq", "-pno:cacheprovider", str(ROOT / "test/test_behaviour.py")], [failure])
-    return part, scores, failure.name
+def score(frames, patches):
+    with ExitStack() as stack:
+        for each in patches:
+            stack.enter_context(each)
+        return YARDSTICK["f_measure"](partial(YARDSTICK["make"], "fused"), frames)
 
 
 def ablation():
-    CLIPS.update({color: list(clips_of(color, seed=1)) for color in (False, True)})
-    heading("Without", "Depth", "RGB-D", "Where neither falls by 0.002: the first test of behaviour that fails")
-    with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
-        _, baseline, _ = pool.apply(score_without, ["Nothing"])
-        for part, scores, failure in pool.imap(partial(score_without, baseline=baseline), WITHOUT):
-            row(part, *(f"{score:.3f}" for score in scores), failure)
+    columns = [
+        np.mean([[score(frames, patches) for patches in WITHOUT.values()] for frames in clips_of(*suite, seed=1)], 0)
+        for suite in SUITES.values()
+    ]
+    heading("Without", *SUITES)
+    for part, *scores in zip(WITHOUT, *columns, strict=True):
+        row(part, *(f"{each:.3f}" for each in scores))
 
 
 def reliability():
@@ -140,12 +112,12 @@ def reliability():
     plt.plot([0, 1], [0, 1], ":", color="grey")
     for color in False, True:
         sums = np.zeros((3, 11))
-        for frames in chain(clips_of(color, seed=3), clips_of(color, seed=4)):
+        for frames in clips_of("still", color, seed=3):
             segmenter = Segmenter()
             for frame in frames:
                 probability = segmenter.apply(frame.depth, frame.color, frame.stamp).probability
                 if frame.truth is not None:
-                    scored = frame.truth != YARDSTICK["UNSURE"]
+                    scored = frame.truth != UNSURE
                     given, bins = probability[scored], np.rint(10 * probability[scored]).astype(int)
                     sums += [np.bincount(bins, weights, 11) for weights in (None, given, frame.truth[scored] == 255)]
         row(name := "RGB-D" if color else "Depth", *sums[2] / sums[0])
