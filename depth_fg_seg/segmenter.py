@@ -89,6 +89,7 @@ class Segmenter:
         with self._lock:
             if (always := self._ignore_mask.at_size(shape)) is not None:
                 ignored = always if ignored is None else always | ignored
+            self._stream_shape = shape
             if refusal := self._refusal(shape):
                 return no_result(shape, refusal, self._settings)
             color, stamp = color if self.uses_color else None, None if stamp is None else float(stamp)
@@ -164,5 +165,4 @@ class Segmenter:
                 self._pipeline, self._displaced = None, self._displaced or self._pipeline
         if self._pipeline is None:
             self._pipeline = Pipeline(self._settings.method, shape)
-        self._stream_shape = shape
         return self._pipeline

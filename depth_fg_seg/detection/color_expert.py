@@ -73,7 +73,7 @@ def _score_cells(
     factor: float,
     evidence: tuple[Plane, ...],
     cell_share: float,
-    cell_worth: float,
+    worths: tuple[float, float],
     out: tuple[Plane, ...],
 ) -> None:
     changed, unlike_light, cover, in_depth, near_depth, departure, before = evidence
@@ -90,7 +90,7 @@ def _score_cells(
                 member &= greatest_around(departure, y, x) < OTHER_SURFACE
                 inside = least_around(changed, y, x) > 0.0
                 attached = blind & (greatest_around(in_depth, y, x) > 0.0)  # a part that depth cannot see
-                worth = where(inside, cell_worth, RIM * cell_worth) * where(followed, 2.0, 1.0)
+                worth = where(inside, worths[0], worths[1]) * where(followed, 2.0, 1.0)
                 store(area, y, x, where(attached, 1.0, worth))
                 store(substance, y, x, count(surely) - where(followed, STILL_UNLIKE_LIGHT, UNLIKE_LIGHT))
                 # An object brings its own outline. A ghost has lost one, and soft light has none.
@@ -139,8 +139,13 @@ class ColorExpert:
         self._near_depth, self._actions, self._last, self._nothing = (grid.cells() for _ in range(4))
         self._described = -1  # the model's number of updates when `_usual` was taken
 
-    def find(self, frame: Frame, model: ColorModel, in_depth: Plane, departure: Plane, cell_worth: float) -> InColor:
-        """`in_depth` has the objects that depth has found, and `departure` is the surface expert's."""
+    def find(
+        self, frame: Frame, model: ColorModel, in_depth: Plane, departure: Plane, cell_worth: float, settling: bool
+    ) -> InColor:
+        """`in_depth` has the objects that depth has found, and `departure` is the surface expert's.
+
+        A camera that is `settling` may still creep, which leaves strips that are all rim.
+        """
         assert frame.color
         grid, cells, mixture, unusable = self._grid, frame.color.cells, model.regions.model, (self._nothing,) * 3
         blue, green, red = light = gains(mixture, cells, in_depth, self._last)
@@ -161,7 +166,15 @@ class ColorExpert:
         closeness(in_depth, grid.cells_across(FRINGE), self._members, self._near_depth)
         evidence = self._changed, self._unlike_light, frame.cover, in_depth, self._near_depth, departure, self._last
         out = self._members, *self._scores, self._agreement
-        _score_cells(cells, self._usual, max(factors), evidence, grid.cell_share, cell_worth, out)
+        _score_cells(
+            cells,
+            self._usual,
+            max(factors),
+            evidence,
+            grid.cell_share,
+            (cell_worth, 0.0 if settling else RIM * cell_worth),
+            out,
+        )
         return InColor(
             self._regions.keep(self._members, frame.watched, self._scores, 1.0), self._changed, self._agreement, factors
         )

@@ -10,7 +10,7 @@ import numpy as np
 from depth_fg_seg.background.color import HOLD_TIME, UNSCALED
 from depth_fg_seg.background.fixed_view import SETTLED
 from depth_fg_seg.background.mixture import RESTART, Noise
-from depth_fg_seg.background.model import Background
+from depth_fg_seg.background.model import YOUNG, Background
 from depth_fg_seg.compute.grid import Grid, Plane
 from depth_fg_seg.detection.absorption import Absorption
 from depth_fg_seg.detection.color_expert import ColorExpert, InColor
@@ -75,7 +75,14 @@ class Fused(Method):
         areas, objects = self._growth.grow(cells, noise, cell_worth)
         areas, in_color = self._regions.fill_holes(frame, areas), None
         if fit.at_rest and frame.color and frame.color.age < HOLD_TIME:
-            in_color = self._color.find(frame, fixed.color_model(), areas, surfaces.departure, cell_worth)
+            in_color = self._color.find(
+                frame,
+                fixed.color_model(),
+                areas,
+                surfaces.departure,
+                cell_worth,
+                fit.views[0].keyframe.made > 0 and fixed.age < YOUNG,
+            )
         usable_color, pixel_noise = in_color if in_color and in_color.usable else None, background.pixel_noise()
         outline = self._outliner.draw(
             frame, fixed, pixel_noise, areas, surfaces.contrast, usable_color, settings.threshold

@@ -39,6 +39,7 @@ CONVERGED = 2e-4  # radians
 
 # What a pass counts. All but the last three are numbers of surface features.
 # Those under the last mask count only if they match: so a false object cannot hide the error that made it.
+# They have no say while the gate is wide, or people would drag the pose along.
 COUNTED, MATCHED, IN_FRONT, BEHIND, SQUARES, SLACK_INFORMATION, GAIN, SCORE = range(8)
 
 Planes = tuple[Plane, Plane, Plane]  # a keyframe's depth, fill and brightness
@@ -115,7 +116,8 @@ def _match_surfaces(table: Plane, depth: Plane, rays: Rays, m: Rigid, noise: Noi
             tally[SLACK_INFORMATION] += table[index, SLACK] ** 2 / variance
         else:
             tally[IN_FRONT if residual < 0 else BEHIND] += unmasked
-        rows = _add(work, rows, table, index, normal, residual, math.sqrt(variance))
+        if unmasked or not gate:
+            rows = _add(work, rows, table, index, normal, residual, math.sqrt(variance))
     return rows
 
 
@@ -134,6 +136,7 @@ def _match_edges(table: Plane, planes: Planes, lens: Plane, m: Rigid, gate: floa
     for index in range(len(table)):
         point = moved(m, table[index, X], table[index, Y], table[index, Z])
         column, row, inside = project(lens, point)
+        inside = inside and not (gate and table[index, MASKED])
         across, down, step = int(table[index, A]), int(table[index, B]), (STEP + 2 * gate) * point[2]
         for turn in range(2 * min(int(TUKEY * deviation), LONGEST_SEARCH) + 1 if inside else 0):
             ahead = (turn + 1) // 2 * (1 if turn % 2 else -1)

@@ -117,9 +117,10 @@ def _sample_edges(cells: Cells, fill: Plane, rays: Rays, noise: Noise, stride: i
                     if z <= 0 or 0 < depth[y + down, x + across] < (1 + STEP) * z or taken == len(table):
                         continue
                     step = STEP * z + 4 * noise_deviation(noise, z)
-                    if _is_free(foreground, y, x) and _occludes(depth, y, x, down, across, step):
+                    if _occludes(depth, y, x, down, across, step):
                         _place(table, taken, depth, rays, y, x)
                         table[taken, A], table[taken, B], table[taken, C] = across, down, fill[y, x]
+                        table[taken, MASKED] = not _is_free(foreground, y, x)
                         taken += 1
     return taken
 
@@ -157,15 +158,14 @@ class FeatureSampler:
         self._strides = [max(round(math.sqrt(cells / wanted)), 1) for wanted in (SURFACES, 8 * EDGES, TEXTURES)]
         most = [math.prod(side // stride + 1 for side in grid.cell_shape) for stride in self._strides]
         self._tables = [np.zeros((rows, TILE + 1), np.float32) for rows in most]
-        self._nowhere = grid.cells()
         self.capacity = sum(most)
 
-    def sample(self, frame: Frame, last_foreground: Plane, noise: Noise, moving: bool) -> Features:
+    def sample(self, frame: Frame, last_foreground: Plane, noise: Noise) -> Features:
         cells, strides, (surfaces, edges, texture) = (frame.cell_depth, last_foreground), self._strides, self._tables
         surfaces = surfaces[: _sample_surfaces(cells, frame.rays, noise, strides[SURFACE], surfaces)]
         edges = edges[
             : _sample_edges(
-                (frame.cell_depth, self._nowhere) if moving else cells,
+                cells,
                 frame.fill,
                 frame.rays,
                 noise,
@@ -175,6 +175,6 @@ class FeatureSampler:
         ]
         if len(edges) > EDGES:
             edges = edges[np.arange(EDGES) * len(edges) // EDGES]
-        brightness = frame.brightness if moving else None
+        brightness = frame.brightness
         taken = 0 if brightness is None else _sample_texture(cells, brightness, frame.rays, strides[TEXTURE], texture)
         return surfaces, edges, texture[:taken]

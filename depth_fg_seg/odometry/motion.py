@@ -12,7 +12,6 @@ from depth_fg_seg.result import PoseHint
 MEMORY = 1.0  # seconds over which errors are averaged
 LEAST_ERROR = 0.003, 0.004  # radians and metres: about what registration itself errs by
 FIRST_ERROR = 0.015, 0.02
-COASTING = 0.5  # seconds in which an unseen velocity fades
 SLIP, DRIFT = 0.3, 0.06  # a hint may err by this share of the motion, and by this many metres a second
 JUMP = 0.1  # metres; a larger error counts as this much, so that one jump is soon forgiven
 
@@ -43,7 +42,7 @@ class MotionModel:
 
     def __init__(self) -> None:
         self.hint = PoseHint.NONE
-        self._velocity = np.zeros(6)
+        self._velocity, self._left_out = np.zeros(6), 0.0  # and the metres of the last motion that are not in it
         self._own, self._given = _Errors(), _Errors(LEAST_ERROR)
         self._last_pose: Plane | None = None
         self._hinted: Plane | None = None
@@ -60,6 +59,7 @@ class MotionModel:
         self._last_pose, trusted = pose, _size(self._bias) <= SLIP * self._travel + DRIFT
         self.hint = PoseHint.NONE if pose is None else PoseHint.IN_USE if trusted else PoseHint.DISTRUSTED
         own = self._own.guess(from_vector(self._velocity * seconds))
+        own = own._replace(metres=max(own.metres, self._left_out))
         return [self._given.guess(self._hinted), own] if self._hinted is not None and trusted else [own]
 
     def told_to_move(self, seconds: float) -> bool:
@@ -69,11 +69,15 @@ class MotionModel:
         angle, shift = angle_and_shift(self._hinted)
         return LEVER * angle + shift > DRIFT * seconds
 
-    def note(self, motion: Plane, seconds: float) -> None:
-        """Take in the motion that was measured."""
+    def note(self, motion: Plane, seconds: float, fixed: Plane | None) -> None:
+        """Take in the motion that was measured. `fixed` keeps the part of it that the view can show.
+
+        A velocity along a bare corridor would soon be that of the one person in it, who would then be background.
+        """
         measured, rate = to_vector(motion), 1 - math.exp(-seconds / MEMORY)
         self._own.note(measured - self._velocity * seconds, min(3 * rate, 1))
-        self._velocity = measured * (math.exp(-0.1 * seconds / COASTING) / seconds)
+        self._left_out = 0.0 if fixed is None else float(np.linalg.norm((measured - fixed @ measured)[3:]))
+        self._velocity = (measured if fixed is None else fixed @ measured) / seconds
         if self._hinted is not None:
             error = measured - to_vector(self._hinted)
             self._given.note(error, min(3 * rate, 1))

@@ -12,7 +12,7 @@ from depth_fg_seg.frame import Frame
 from depth_fg_seg.geometry.poses import LEVER, angle_and_shift, extent, inverse, to_vector
 from depth_fg_seg.odometry import search
 from depth_fg_seg.odometry.alignment import INDEPENDENT, Aligner, Alignment, Guess
-from depth_fg_seg.odometry.features import SURFACE, TILE, Features, FeatureSampler, Z
+from depth_fg_seg.odometry.features import MASKED, SURFACE, TEXTURE, TILE, Features, FeatureSampler, Z
 from depth_fg_seg.odometry.motion import LEAST_ERROR, MotionModel
 from depth_fg_seg.odometry.selection import select
 from depth_fg_seg.result import PoseHint
@@ -32,12 +32,15 @@ WARMING = 0.015  # metres by which a sensor's depth drifts; so much may move the
 CLEARLY = 0.04  # the share by which a motion must improve the fit
 ONE_PLACE = 0.8  # the most of that which two columns of tiles may give; one walker spans no more
 OCCLUDES = 0.45  # the gap behind an occluder, as a share of its depth
+PRETENDED = 1.5  # times what noisy normals pretend to hold, from which a direction begins to count as held
 FIXED = 30.0  # millimetres to which a view must fix each direction, to vouch for a large new object
 SETTLING = 0.4  # seconds without motion, after which the camera is at rest
 RECHECK = 4  # frames
 RESELECT = 0.25  # metres of motion after which other keyframes may serve better
 COLOR_LAG = 0.02  # seconds by which colour may be older or newer than depth
 IDENTITY = np.eye(4)
+_TO_MILLIMETRES = np.array([*[1e-3 / LEVER] * 3, 1, 1, 1])  # for information: a turn, as the shift that it gives
+_WITHOUT_MASK = (np.arange(TILE + 1) != MASKED).astype(np.float32)
 UNMOVED = Guess(IDENTITY, 0.02, 0.15)
 
 
@@ -92,7 +95,7 @@ class Registration:
         if not self.views:
             return Fit(False, self._pose, IDENTITY, hint=self._motion.hint)
         self._frame, self._noise = frame, noise
-        self._features = features = self._sampler.sample(frame, foreground, noise, moving=not self.at_rest)
+        self._features = features = self._sampler.sample(frame, foreground, noise)
         reference = self.views[0]
         reference.refresh()
         alignment = None
@@ -109,7 +112,7 @@ class Registration:
                 IDENTITY if alignment.pose is reference.pose else inverse(reference.pose) @ alignment.pose,
             )
             self._usual_agreement += min(4 * frame.seconds, 1) * (alignment.agreement - self._usual_agreement)
-            self._motion.note(motion, frame.seconds)
+            self._motion.note(motion, frame.seconds, None if motion is IDENTITY else _fixed_part(alignment))
         else:
             found, motion = False, guesses[0].pose if self._motion.hint is PoseHint.IN_USE else IDENTITY
             self._motion.stop()
@@ -185,6 +188,9 @@ class Registration:
             known = view.keyframe in old
             guess = Guess(view.pose, *LEAST_ERROR) if known else Guess(view.pose, 0.02, 0.05)
             own = self._align(view, guess, 0 if known else STEPS, (surfaces, edges, texture))
+            if known and alignment.counted < len(self._features[SURFACE]) and view is views[self._tries % len(views)]:
+                better = _better(own, self._realign(view, (surfaces, edges, texture)), CLEARLY / 4)
+                own = own if better is own else self._align(view, Guess(better.pose, *LEAST_ERROR), 0)
             if own.matched > own.behind and own.agreement > 0.5 * alignment.agreement:
                 view.pose, view.misfit = own.pose, own.misfit
                 aligned.append((view, own))
@@ -195,6 +201,13 @@ class Registration:
             home[0].pose = IDENTITY
             aligned.sort(key=lambda each: each is not home)
         self.views = [view for view, _ in aligned]
+
+    def _realign(self, view: View, features: Features) -> Alignment:
+        """From afar, and with what is under the mask: a false object is what shows that the view is off."""
+        unmasked = (table * _WITHOUT_MASK for table in features)
+        return self._align(
+            view, UNMOVED._replace(pose=view.pose), STEPS, (next(unmasked), next(unmasked), features[TEXTURE])
+        )
 
     def _recognise(self, lost: bool) -> Alignment | None:
         """Go back to a known view: to any when lost, and else now and then to one of an older submap."""
@@ -264,8 +277,16 @@ def _occluded(alignment: Alignment, features: Features) -> float:
     return float(np.sum(alignment.residuals < -OCCLUDES * features[SURFACE][:, Z]) / alignment.counted)
 
 
+def _fixed_part(alignment: Alignment) -> Plane:
+    """A projection onto the directions of motion that more than the noise of the normals holds."""
+    strengths, directions = np.linalg.eigh(alignment.information * _TO_MILLIMETRES * _TO_MILLIMETRES[:, None])
+    kept = np.clip(strengths / max(alignment.pretended, 1e-12) - PRETENDED, 0, 1)
+    lever = np.array([LEVER] * 3 + [1] * 3)
+    projection: Plane = (directions * kept @ directions.T) * lever / lever[:, None]
+    return projection
+
+
 def _uncertainty(alignment: Alignment) -> float:
     """Of the direction that the view fixes least, in millimetres."""
     information = alignment.information - np.diag([0, 0, 0, *[alignment.pretended] * 3])
-    scale = np.array([*[1e-3 / LEVER] * 3, 1, 1, 1])
-    return 1 / math.sqrt(max(np.linalg.eigvalsh(information * scale * scale[:, None])[0], 1e-12))
+    return 1 / math.sqrt(max(np.linalg.eigvalsh(information * _TO_MILLIMETRES * _TO_MILLIMETRES[:, None])[0], 1e-12))

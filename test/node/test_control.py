@@ -98,11 +98,11 @@ def test_a_frozen_model_does_not_change_and_reset_forgets(rig):
     background = rig.listen("background/depth")
     rig.start().camera().show(*EMPTY)
     assert rig.set("learning", False).successful
-    rig.show(*depths(10, seed=1), *depths(5, turn=0.2))
+    rig.show(*depths(10, seed=1), *depths(5, turn=2.0))
     rig.until(lambda: len(background) == 25 and not rig.valid)
-    assert background[-1].data == background[9].data
+    assert background[19].data == background[9].data
     assert rig.call("reset").success
-    assert not rig.show(*depths(10, turn=0.2)).any()
+    assert not rig.show(*depths(10, turn=2.0)).any()
     rig.until(lambda: rig.valid)
 
 

@@ -165,7 +165,7 @@ def test_a_handheld_recording_with_camera_info_alone_gives_the_masks_of_the_api(
     info = rig.publisher("depth/camera_info", CameraInfo)
     rig.start(replay=True, use_color=False).camera().matched(info)
     segmenter, found = Segmenter(), 0
-    for shot in islice(open_recording(walkers, ReadOptions()), 60):
+    for shot in islice(open_recording(walkers, ReadOptions()), 95, 135):
         new = Messages(build, shot)
         info.publish(new.camera_info(shot.calibration))
         mask = pixels_of(rig.exchange(new.depth(shot.depth)))
