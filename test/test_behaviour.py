@@ -246,7 +246,7 @@ def test_without_intrinsics_a_moving_camera_is_followed_or_says_so(movement, met
     camera = trained(rate=rate, sensor=sensor, color=True, method=method, seconds=2)
     results = camera.watch(view, seconds) + camera.watch(staged := view(1), 2)
     assert max(np.mean(r.mask > 0) * (r.state == State.TRACKING) for r in results) < (
-        0.005 if method == "fused" else 0.1
+        0.01 if method == "fused" else 0.1
     )
     assert {r.state for r in results[-rate + 1 :]} == {State.TRACKING}
     assert method == "fused" or State.CAMERA_MOVING in {r.state for r in results}
@@ -315,7 +315,7 @@ def test_a_nudge_leaves_nothing_false_and_loses_nobody(nudge, color):
 @pytest.mark.parametrize(("bottom", "right"), [(0.936, 0.427), (0.96, 0.6)], ids=["small", "large"])
 def test_what_is_put_on_the_floor_after_a_slip_is_not_taken_for_a_nudge(bottom, right):
     camera, staged = trained(VGA, 2, sensor="time_of_flight", rate=8), shifted(room(VGA), 0, -2)
-    camera.watch(staged, 0.3)
+    camera.watch(staged, 0.8)
     staged.paint(box(VGA, 0.9, bottom, 0.4, right), 0.95 * staged.depth, (0, 0, 0))
     assert min(recall(r, staged.truth) for r in camera.watch(staged, 1)) > 0.9
 

@@ -16,7 +16,7 @@ from depth_fg_seg.odometry.features import Z
 from depth_fg_seg.odometry.registration import Fit
 
 KEYFRAME_SPACING = 0.2  # metres, or 6 degrees
-YOUNG = 3.0  # seconds in which a fixed view has not yet seen where it is noisy, and allows up to half as much more
+YOUNG = 1.5  # seconds in which a fixed view has not yet seen where it is noisy, and allows up to half as much more
 NEW_SPACE = 0.04  # share of the picture that no keyframe knows, which calls for a new one
 KEYFRAME_PERIOD = 0.55  # seconds before that can do so again; until then the last keyframe's space is still new
 

@@ -16,11 +16,11 @@ from depth_fg_seg.frame import STEP, Frame
 from depth_fg_seg.geometry.poses import angle_and_shift
 from depth_fg_seg.geometry.projection import FX, LAST_COLUMN, Rays, moved, nearest_cell, project, rigid
 
-CLEAR = 8.0  # deviations in front of a surface, from which a keyframe's vote for "empty" is whole
+CLEAR = 6.0  # deviations in front of a surface, from which a keyframe's vote for "empty" is whole
 BENT = 0.01  # the share of its depth by which a real surface may seem to move, as the camera does
 GUESSED_LENS = 0.3  # and this much more for each radian that a camera without intrinsics has turned
 RECENT = 0.3  # the vote of a surface in a new keyframe, which may be someone who walks
-BESIDE_HOLE = 0.3  # the vote for empty space there, as a hole may hide a surface
+BESIDE_HOLE = 0.6  # the vote for empty space there, as a hole may hide a surface
 TOO_NEAR = 800.0  # millimetres; what was nearer may have given no reading
 TRUST = 0.5  # its weight beside the fixed view's, as a keyframe is one frame
 SLIVER = 0.01  # the weight of a cell at the rim of what was seen empty

@@ -10,7 +10,7 @@ import numpy as np
 from depth_fg_seg.background.color import HOLD_TIME, UNSCALED
 from depth_fg_seg.background.fixed_view import SETTLED
 from depth_fg_seg.background.mixture import RESTART, Noise
-from depth_fg_seg.background.model import YOUNG, Background
+from depth_fg_seg.background.model import Background
 from depth_fg_seg.compute.grid import Grid, Plane
 from depth_fg_seg.detection.absorption import Absorption
 from depth_fg_seg.detection.color_expert import ColorExpert, InColor
@@ -29,6 +29,7 @@ from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.bayes_net import BayesNet
 
+CREEPING = 3.0  # seconds after a camera has come to rest, in which it may still creep
 FEWEST_CELLS = 5  # however small the picture, fewer than this may be noise
 # The pixel experts only draw outlines, so their rows take turns to learn: each once in this many seconds.
 TURN, TURN_WHILE_YOUNG = 1.0, 0.25
@@ -75,14 +76,10 @@ class Fused(Method):
         areas, objects = self._growth.grow(cells, noise, cell_worth)
         areas, in_color = self._regions.fill_holes(frame, areas), None
         if fit.at_rest and frame.color and frame.color.age < HOLD_TIME:
-            in_color = self._color.find(
-                frame,
-                fixed.color_model(),
-                areas,
-                surfaces.departure,
-                cell_worth,
-                fit.views[0].keyframe.made > 0 and fixed.age < YOUNG,
-            )
+            # In a bare corridor a drive can pass for rest, and then only colour changes.
+            rested = fixed.age if fit.views[0].keyframe.made > 0 else math.inf
+            worth = cell_worth * (rested > SETTLED)
+            in_color = self._color.find(frame, fixed.color_model(), areas, surfaces.departure, worth, rested < CREEPING)
         usable_color, pixel_noise = in_color if in_color and in_color.usable else None, background.pixel_noise()
         outline = self._outliner.draw(
             frame, fixed, pixel_noise, areas, surfaces.contrast, usable_color, settings.threshold

@@ -45,6 +45,9 @@ FAINT = 10.0  # deviations; an object that stands out less may have background p
 LARGE = 0.01  # share of the picture
 RELIABLE = 0.4  # colour trims an object once it sees this share of it
 
+# The two curves from belief to probability are fitted to the share of pixels that are foreground.
+CERTAIN = 0.9995  # the belief of a pixel that its region and its reading agree on
+ABOVE_EVEN = 0.504  # the first level above one half
 LEVELS = 255  # a probability is held in a byte until someone reads it
 PROBABILITIES = np.arange(LEVELS + 1, dtype=np.float32) / np.float32(LEVELS)
 
@@ -142,10 +145,17 @@ def _belief(log_odds: Lanes, seen: Flags) -> Lanes:
 
 
 @inline
-def _calibrated(belief: Lanes) -> Lanes:
-    """A sensor draws objects wider than they are, so a pixel that only leans to the object is often its halo."""
+def _calibrated_on_depth(belief: Lanes) -> Lanes:
+    """A sensor draws objects wider than they are, so only a pixel inside its region too is more than likely."""
     lean = belief - 0.5
-    return where(lean > 0.0, 0.504 + 1.984 * lean * lean, belief)
+    return where(belief > CERTAIN, 1.0, where(lean > 0.0, ABOVE_EVEN + 0.55 * lean, belief * (1.0 - 0.5 * lean)))
+
+
+@inline
+def _calibrated_with_color(belief: Lanes) -> Lanes:
+    """Colour sees the true outline, so what it leaves in doubt is mostly a shadow."""
+    lean = belief * (0.7 + 0.3 * belief) - 0.5
+    return where(lean > 0.0, ABOVE_EVEN + lean * (0.6 + 0.784 * lean), (lean + 0.5) * (0.675 - 1.25 * lean))
 
 
 @inline
@@ -205,10 +215,11 @@ def _draw(
                         evidence = where(known & (half > 0.0), by_mixture, evidence)
                     evidence = where(z > 0.0, evidence, for_holes)
                     if color_expert is None:
-                        judged = _belief(prior + evidence, z > 0.0)
+                        judged = _calibrated_on_depth(_belief(prior + evidence, z > 0.0))
                     else:
                         judged = _with_color(color_expert, y, x, band, cell, z > 0.0, prior, evidence)
-                    value = where(undecided, _calibrated(judged), value)
+                        judged = _calibrated_with_color(judged)
+                    value = where(undecided, judged, value)
                 level = where(near, floor(clip(value, 0.0, 1.0) * LEVELS + 0.49), 0.0)
                 store(levels, y, x, level)
                 store(mask, y, x, where(level > threshold, 255.0, 0.0))

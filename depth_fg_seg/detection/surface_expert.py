@@ -14,6 +14,7 @@ from depth_fg_seg.frame import Frame
 ESTABLISHED = 0.5  # seconds for which a surface must have stayed, to be background and not someone who walks
 QUIET = 2.0  # deviations from the background depth, within which the mixture is not fetched
 UNSTEADY = 0.08  # the weight among edges and holes, where readings come and go
+EXPLAINED = 1e-5  # the weight of what a slip explains: it may join an object, but a whole floor of it proves none
 SLIPPED, CLEAR = 1.5, 6.0  # deviations beyond what a slip explains, over which the weight rises to 1
 
 
@@ -56,7 +57,7 @@ def _judge(
                 # A slip of the camera tilts a floor, and moves an edge.
                 value = where((departed > 0.0) | (load(edge, y, x) > 0.0), value, minimum(value, -0.5 * SURE))
                 trust = maximum(load(steady, y, x) + load(prior, y, x), UNSTEADY) * load(cover, y, x)
-                trust = minimum(trust, 1.0) * maximum(rise(departed, SLIPPED, CLEAR), UNSTEADY**2)
+                trust = minimum(trust, 1.0) * maximum(rise(departed, SLIPPED, CLEAR), EXPLAINED)
                 # What is behind all surfaces, or on a new one, is in space of which nothing is known.
                 weight = where(value > 0.0, trust, where(established | (deviations > EVEN), weight, 0.0))
                 # A surface that had gone may be a door that closes, or someone who stands where another did.

@@ -243,6 +243,7 @@ def _align(
     solved, travelled, least_gate = system[7:13], system[13], 0.25 / rays[0][FX]
     tally[GAIN] = 1.0
     _orthonormalise(pose)
+    _match_texture(features[2], planes, rays[0], rigid(pose), 0.0, work, 0)  # for its gain: the light may have changed
     for step in range(steps + 1):
         gate = gate if gate > least_gate and step < steps else 0.0
         for entry in range(GAIN):

@@ -258,7 +258,7 @@ def _is_slip(alignment: Alignment, share: float = 1.0) -> bool:
         return True
     x, y, z = alignment.pose[:3, 3].tolist()
     sideways, ahead = (_displacement(alignment, np.array([0, 0, 0, *each])) for each in ((x, y, 0), (0, 0, z)))
-    return angle < SLIP * share and max(sideways, ahead / (2 if abs(z) < WARMING else 1)) < STILL * share
+    return angle / SLIP + sideways / STILL < share and ahead / (2 if abs(z) < WARMING else 1) < STILL * share
 
 
 def _widely_better(moved: Alignment, staying: Alignment) -> bool:
