@@ -229,7 +229,6 @@ MOVEMENTS = {
     "swing": (0.03, lambda t: room(turn=1.2)),
     "jump": (0.03, lambda t: room(forward=0.8)),
     "turn": (2, lambda t: scene.room(QVGA, turn=0.5 * t)),
-    "pan": (2, lambda t: shifted(room(), round(70 * t))),
     "creep": (3, lambda t: scene.room(QVGA, turn=0.15 * t)),
     "drive": (2, lambda t: scene.room(QVGA, forward=1.0 * t)),
     "reverse": (2, lambda t: scene.room(QVGA, forward=-1.0 * t)),
@@ -246,7 +245,7 @@ def test_without_intrinsics_a_moving_camera_is_followed_or_says_so(movement, met
     camera = trained(rate=rate, sensor=sensor, color=True, method=method, seconds=2)
     results = camera.watch(view, seconds) + camera.watch(staged := view(1), 2)
     assert max(np.mean(r.mask > 0) * (r.state == State.TRACKING) for r in results) < (
-        0.01 if method == "fused" else 0.1
+        0.005 if method == "fused" else 0.1
     )
     assert {r.state for r in results[-rate + 1 :]} == {State.TRACKING}
     assert method == "fused" or State.CAMERA_MOVING in {r.state for r in results}

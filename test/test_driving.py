@@ -39,6 +39,12 @@ def test_the_only_person_in_a_bare_corridor_does_not_drag_the_odometry(seed):
     Run(Drive(corridor, Path([1, 7], x=[0, 4]), [comes], sensor=sensors.STEREO, seed=seed), 7, 5.5).assert_right()
 
 
+def test_the_floor_at_the_end_of_the_range_does_not_seem_to_move():
+    run = Run(Drive(rooms.suite(4), rooms.patrol(4, 30)), 20, rate=7.5)
+    assert run.states == {"tracking"}
+    assert run.false < 5e-5
+
+
 def test_our_own_odometry_gives_the_pose_and_the_background_follows_it():
     run = Run(PAST, 5.5)
     angle, shift = angle_and_shift(inverse(inverse(PAST.at(0).pose) @ run.frame.pose) @ run.result.pose)

@@ -67,7 +67,9 @@ def _judge(
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             z, then = load(depth, y, x), load(last[0], y, x)
-            stride = maximum(3.0 * noise_deviation(noise, z), LEAST_STRIDE)
+            # On a floor far away, the smallest error of the pose is a large one of depth.
+            slope = minimum(abs(z - load(depth, y - 1, x)), abs(z - load(depth, y + 1, x)))
+            stride = maximum(maximum(3.0 * noise_deviation(noise, z), LEAST_STRIDE), slope)
             same = (z * then > 0.0) & (abs(z - then) < fastest + 2.0 * stride) & (load(contrast, y, x) >= 0.0)
             summed = kept * load(last[2], y, x) + clip((z - then) / stride, -1.0, 1.0)
             summed = where(same & (abs(summed) > 1e-3), summed, 0.0)

@@ -35,6 +35,8 @@ OCCLUDES = 0.45  # the gap behind an occluder, as a share of its depth
 PRETENDED = 1.5  # times what noisy normals pretend to hold, from which a direction begins to count as held
 FIXED = 30.0  # millimetres to which a view must fix each direction, to vouch for a large new object
 SETTLING = 0.4  # seconds without motion, after which the camera is at rest
+LONG_AGO = 30.0  # seconds; since then the pose may have drifted into a room that only looks alike
+ANOTHER_PLACE = 0.02  # and if this share of such a keyframe's surfaces is gone, it is not used
 RECHECK = 4  # frames
 RESELECT = 0.25  # metres of motion after which other keyframes may serve better
 COLOR_LAG = 0.02  # seconds by which colour may be older or newer than depth
@@ -191,7 +193,8 @@ class Registration:
             if known and alignment.counted < len(self._features[SURFACE]) and view is views[self._tries % len(views)]:
                 better = _better(own, self._realign(view, (surfaces, edges, texture)), CLEARLY / 4)
                 own = own if better is own else self._align(view, Guess(better.pose, *LEAST_ERROR), 0)
-            if own.matched > own.behind and own.agreement > 0.5 * alignment.agreement:
+            vanished = ANOTHER_PLACE if self._map.time - view.keyframe.made > LONG_AGO else 1.0
+            if vanished * own.matched > own.behind and own.agreement > 0.5 * alignment.agreement:
                 view.pose, view.misfit = own.pose, own.misfit
                 aligned.append((view, own))
         aligned.sort(key=lambda each: extent(each[0].pose) + 1 - each[1].matched)
@@ -222,7 +225,8 @@ class Registration:
         for keyframe in dict.fromkeys((alike[0], alike[self._tries % min(len(alike), 7)])):
             view = View(keyframe, self._grid, IDENTITY)
             best = self._search(view, IDENTITY)
-            if best.matched > max(8 * best.behind, 0.4) and _uncertainty(best) < FIXED:
+            vanished = ANOTHER_PLACE if self._map.time - keyframe.used > LONG_AGO else 1 / 8
+            if best.matched > max(best.behind / vanished, 0.4) and _uncertainty(best) < FIXED:
                 self.views = []
                 self.adopt(keyframe, at_rest=False, pose=best.pose)
                 self._usual_agreement = best.agreement
