@@ -112,7 +112,7 @@ def reliability():
     plt.plot([0, 1], [0, 1], ":", color="grey")
     for color in False, True:
         sums = np.zeros((3, 11))
-        for frames in clips_of("still", color, seed=3):
+        for frames in (clip for seed in range(3) for clip in clips_of("still", color, seed)):
             segmenter = Segmenter()
             for frame in frames:
                 probability = segmenter.apply(frame.depth, frame.color, frame.stamp).probability

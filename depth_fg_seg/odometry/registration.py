@@ -28,6 +28,7 @@ DRASTIC = 0.65  # and below this, for a view that fixes every direction
 SLIP = 0.004  # radians, or 2 pixels of a Kinect: so far a camera may turn and still be at rest
 CROWD = 0.15  # the score by which a pose must beat the expected one; people who walk together can give it less
 STILL = 0.7  # deviations by which a shift may move the features, at rest
+NEAR_REST = 0.06  # metres from the fixed view, within which each frame must show anew that the camera has moved
 WARMING = 0.015  # metres by which a sensor's depth drifts; so much may move them twice as far
 CLEARLY = 0.04  # the share by which a motion must improve the fit
 ONE_PLACE = 0.8  # the most of that which two columns of tiles may give; one walker spans no more
@@ -108,7 +109,7 @@ class Registration:
             )
         elif len(features[SURFACE]) < FEWEST_FEATURES:
             found, motion = True, guesses[0].pose if self._motion.told_to_move(frame.seconds) else IDENTITY
-        elif alignment := self._track(reference, guesses):
+        elif alignment := self._track(reference, guesses, fixed):
             found, motion = (
                 True,
                 IDENTITY if alignment.pose is reference.pose else inverse(reference.pose) @ alignment.pose,
@@ -134,10 +135,11 @@ class Registration:
         lag = self._motion.speed * COLOR_LAG / LEVER
         return self._aligner.align(features or self._features, view, self._frame.rays, self._noise, guess, steps, lag)
 
-    def _track(self, reference: View, guesses: list[Guess]) -> Alignment | None:
+    def _track(self, reference: View, guesses: list[Guess], fixed: Keyframe | None) -> Alignment | None:
         """The best pose to the reference, or None if the frame does not fit it."""
         staying = None
-        if self.at_rest and not self._motion.told_to_move(self._frame.seconds):
+        may_rest = self.at_rest or (reference.keyframe is fixed and extent(reference.pose) < NEAR_REST)
+        if may_rest and not self._motion.told_to_move(self._frame.seconds):
             staying = self._align(reference, UNMOVED, steps=0)
             # A large object may be a false one that a motion has made, so now and then we look further.
             doubted = self._tries % RECHECK == 0 and staying.counted < SUDDEN * len(self._features[SURFACE])
