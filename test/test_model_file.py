@@ -4,19 +4,22 @@ import json
 import resource
 import signal
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from format_1 import scenes
-from staging import box, f_measure, film, with_person
+from staging import Run, box, f_measure, film, with_person
 
-from depth_fg_seg import Segmenter, State
+from depth_fg_seg import Segmenter, State, simulation
 from depth_fg_seg.parameters import METHODS
+from depth_fg_seg.simulation.drive import pinhole
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 HEADER = "depth_fg_seg.json"
+TURN = simulation.Drive(path=simulation.Path([1, 3.5], yaw=[0, 70]), camera=pinhole((90, 120)))
 
 
 def trained(method="fused", shape=(48, 64)):
@@ -148,3 +151,11 @@ def test_a_model_that_has_seen_nothing_replaces_no_file(tmp_path):
     segmenter.apply(np.zeros((48, 64), np.uint16))
     with pytest.raises(ValueError, match="no model to save"):
         segmenter.save(tmp_path / "room.model")
+
+
+def test_a_model_of_format_2_opens_with_its_map():
+    """It saw an empty `TURN` in colour for 5 s, when the format was new. Never write it again."""
+    segmenter = Segmenter(learning=False)
+    segmenter.load(Path(__file__).parent / "format_2/fused.model")
+    drive = replace(TURN, path=simulation.Path(), people=[simulation.Person(simulation.Path(x=2.5))])
+    Run(drive, 1, 0.5, segmenter=segmenter).assert_right()
