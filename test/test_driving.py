@@ -1,6 +1,7 @@
 """A camera on a robot that drives and turns."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ from staging import Run
 from depth_fg_seg import Segmenter
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.poses import angle_and_shift, from_vector, inverse
+from depth_fg_seg.odometry.registration import _fixed_part
 from depth_fg_seg.simulation import Drive, Path, Person, rooms, sensors
-from depth_fg_seg.simulation.shapes import Box
 
 STANDS = Person(Path([0.7, 2.5], x=2.6, y=[-2.2, 0.6]))
 PAST = Drive(path=Path([2.5, 6], x=[-2, 1], yaw=[0, 15]), people=[STANDS])
@@ -32,11 +33,10 @@ def test_people_are_found_while_the_robot_drives(name, given):
     Run(DRIVES[name], 8, 2.5, odometry=given == "odometry", color=given == "color").assert_right()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_only_person_in_a_bare_corridor_does_not_drag_the_odometry(seed):
-    corridor = [Box((-2.0, -1.1, 0.0), (40.0, 1.1, 2.5), pattern=0.0, hollow=True)]
-    comes = Person(Path([1, 7], x=[13, 6], y=0.5))
-    Run(Drive(corridor, Path([1, 7], x=[0, 4]), [comes], sensor=sensors.STEREO, seed=seed), 7, 5.5).assert_right()
+def test_no_velocity_is_kept_in_a_direction_that_only_noise_holds():
+    """Along a bare corridor it would soon be that of the one person in it."""
+    corridor = SimpleNamespace(information=np.diag([4e7, 4e7, 4e7, 10, 10, 1.2]), pretended=1.0)
+    assert np.allclose(_fixed_part(corridor) @ np.ones(6), [1, 1, 1, 1, 1, 0])
 
 
 def test_the_floor_at_the_end_of_the_range_does_not_seem_to_move():
