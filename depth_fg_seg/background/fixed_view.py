@@ -84,17 +84,24 @@ def _known_or_far(usual: Plane, y: int, x: int) -> Lanes:
     return where(z > 0.0, z, FAR)
 
 
+@inline
+def nearest_around(depth: Plane, y: int, x: int) -> Lanes:
+    """The nearest surface in 3 x 3 cells, or FAR."""
+    least = splat(FAR)
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            least = minimum(least, _known_or_far(depth, row, column))
+    return least
+
+
 @kernel
 def _find_margins(usual: Plane, rate: Plane, slip: float, step: float, out: tuple[Plane, ...]) -> None:
     near, far, edge, steady, nearest = out
     for y in range(usual.shape[0]):
         for x in range(0, usual.shape[1], WIDTH):
             z = load(usual, y, x)
-            low, high = _known_or_far(usual, y, x), greatest_around(usual, y, x)
-            store(nearest, y, x, low)
-            for row in range(y - 1, y + 2):
-                for column in range(x - 1, x + 2):
-                    low = minimum(low, _known_or_far(usual, row, column))
+            low, high = nearest_around(usual, y, x), greatest_around(usual, y, x)
+            store(nearest, y, x, _known_or_far(usual, y, x))
             # At an edge a reading may come from either surface; on a slope, from a slip away.
             stepped = high - low > step * z
             slipped = slip * maximum(z - low, high - z)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from depth_fg_seg.background.fixed_view import nearest_around
 from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, Lanes, load, minimum, splat, store, where
+from depth_fg_seg.compute.jit import kernel
+from depth_fg_seg.compute.lanes import WIDTH, load, minimum, store, where
 from depth_fg_seg.compute.stencils import least_around
-from depth_fg_seg.frame import FAR, NO_READING, Frame
+from depth_fg_seg.frame import NO_READING, Frame
 from depth_fg_seg.geometry.poses import LEVER, inverse
 from depth_fg_seg.geometry.projection import LAST_COLUMN, LAST_ROW, Rays, moved, project, rigid
 from depth_fg_seg.persistence.schema import MOST_KEYFRAMES
@@ -58,12 +59,6 @@ def packed_brightness(frame: Frame, hidden: Plane) -> Plane | None:
     return None if frame.brightness is None else frame.brightness.astype(np.uint8) * (hidden <= 0)
 
 
-@inline
-def _known_or_far(plane: Plane, y: int, x: int) -> Lanes:
-    z = load(plane, y, x)
-    return where(z > 0.0, z, FAR)
-
-
 @kernel
 def _unpack(stored: tuple[Plane, Plane], fill: Plane, nearest: Plane, out: tuple[Plane, Plane, Plane]) -> None:
     rows, columns = fill.shape
@@ -77,10 +72,7 @@ def _unpack(stored: tuple[Plane, Plane], fill: Plane, nearest: Plane, out: tuple
             store(nearest, y, x, where((front > 0.0) & (front < z), front, z))
     for y in range(rows):
         for x in range(0, columns, WIDTH):
-            least = splat(FAR)
-            for row in range(y - 1, y + 2):
-                for column in range(x - 1, x + 2):
-                    least = minimum(least, _known_or_far(nearest, row, column))
+            least = nearest_around(nearest, y, x)
             store(out[2], y, x, where(abs(least_around(nearest, y, x)) > 0.0, least, 0.0 - least))
 
 

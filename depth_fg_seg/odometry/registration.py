@@ -119,16 +119,24 @@ class Registration:
         else:
             found, motion = False, guesses[0].pose if self._motion.hint is PoseHint.IN_USE else IDENTITY
             self._motion.stop()
-        self._follow(motion, alignment if found else None, foreground, fixed)
+        self._follow(motion, alignment, foreground, fixed)
         if returned := self._recognise(lost=not found):
             found, alignment, motion = True, returned, IDENTITY
             self._follow(motion, alignment, foreground, fixed)
         self._pose = self.views[0].keyframe.pose @ self.views[0].pose
         self._followed = found and not self.at_rest
-        settled = self._settles(motion, alignment, found) and not self.at_rest
-        depths, hint_state = features[SURFACE], self._motion.hint
+        settled = self._settles(motion, alignment, found)
+        surfaces, hint_state = features[SURFACE], self._motion.hint
         return Fit(
-            found, self._pose, motion, tuple(self.views), found and self.at_rest, settled, alignment, depths, hint_state
+            found,
+            self._pose,
+            motion,
+            tuple(self.views),
+            found and self.at_rest,
+            settled,
+            alignment,
+            surfaces,
+            hint_state,
         )
 
     def _align(self, view: View, guess: Guess, steps: int = STEPS, features: Features | None = None) -> Alignment:
