@@ -16,10 +16,10 @@ from staging import box, f_measure, room
 from test_properties import assert_healthy
 
 from depth_fg_seg import Segmenter
-from depth_fg_seg.frame import FrameReader
+from depth_fg_seg.frames.frame import FrameReader
 from depth_fg_seg.odometry.registration import Registration
 from depth_fg_seg.pipeline import BY_NAME, Pipeline
-from depth_fg_seg.reporting import Reporter
+from depth_fg_seg.reporting.reporter import Reporter
 from depth_fg_seg.simulation import scene
 
 RUNS = [("fused", False), ("fused", True), ("bayesnet", False), ("regpre", True), ("mog", False)]

@@ -8,7 +8,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
 
-from depth_fg_seg.process import tune_for_frames
+from depth_fg_seg.host.process import tune_for_frames
 from depth_fg_seg.ros import context
 
 tune_for_frames()

@@ -6,20 +6,20 @@ import numpy as np
 
 from depth_fg_seg.background.mixture import HOLD
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.threads import default_threads
 from depth_fg_seg.detection.fused import Fused
-from depth_fg_seg.frame import Frame, FrameReader, Observation
+from depth_fg_seg.detection.method import Detection, Method
+from depth_fg_seg.frames.frame import Frame, FrameReader, Observation
 from depth_fg_seg.geometry.poses import extent, inverse
-from depth_fg_seg.method import Detection, Method
 from depth_fg_seg.odometry.registration import Fit, Registration
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.published.product import BayesNetMethod, MogMethod
 from depth_fg_seg.published.regpre import RegPre
-from depth_fg_seg.reporting import Reporter
+from depth_fg_seg.reporting.reporter import Reporter
+from depth_fg_seg.reporting.visibility import ExpectedReadings
 from depth_fg_seg.result import Result
 from depth_fg_seg.status import Signs, Status
-from depth_fg_seg.visibility import ExpectedReadings
 
 BY_NAME: dict[str, type[Method]] = {"fused": Fused, "bayesnet": BayesNetMethod, "regpre": RegPre, "mog": MogMethod}
 SMALL_MOTION = 0.15  # metres from the fixed view, up to which a guessed focal length is as good as the true one
@@ -54,7 +54,7 @@ class Pipeline:
             self._learn(frame, fit, found, verdict.start_anew, settings.memory)
         return result
 
-    def background_depth(self) -> Plane:
+    def background_depth(self) -> Array:
         return self.background.depth(self.registration.views, self.registration.at_rest, self._reader.rays)
 
     def _signs(self, frame: Frame, fit: Fit, settings: Settings) -> Signs:

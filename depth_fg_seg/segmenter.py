@@ -12,16 +12,16 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from depth_fg_seg import objects
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.exclusions import IgnoreMask
-from depth_fg_seg.frame import Observation
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.checks import checked_color, checked_depth, checked_ignore
+from depth_fg_seg.frames.frame import Observation
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.poses import checked_pose
-from depth_fg_seg.inputs import checked_color, checked_depth, checked_ignore
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.persistence import archive, conversion
 from depth_fg_seg.pipeline import BY_NAME, Pipeline
-from depth_fg_seg.reporting import no_result
+from depth_fg_seg.reporting.exclusions import IgnoreMask
+from depth_fg_seg.reporting.reporter import no_result
 from depth_fg_seg.result import Result, State
 from depth_fg_seg.warm_up import warm_up
 
@@ -58,14 +58,14 @@ class Segmenter:
 
     def apply(
         self,
-        depth: Plane,
-        color: Plane | None = None,
+        depth: Array,
+        color: Array | None = None,
         stamp: float | None = None,
         *,
         intrinsics: ArrayLike | None = None,
         distortion: ArrayLike | None = None,
         pose: ArrayLike | None = None,
-        ignore: Plane | None = None,
+        ignore: Array | None = None,
         frames: Mapping[str, ArrayLike | None] | None = None,
     ) -> Result:
         """Segment a frame, and learn from it.
@@ -112,7 +112,7 @@ class Segmenter:
                 self._pipeline = self._displaced = None
             self._settings = settings
 
-    def background(self) -> Plane | None:
+    def background(self) -> Array | None:
         """The empty scene in the current view, as uint16 millimetres with 0 where unknown; None at the start."""
         with self._lock:
             return self._pipeline.background_depth() if self._pipeline else None

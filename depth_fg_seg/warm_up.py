@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.frame import Observation
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.frame import Observation
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.pipeline import Pipeline
@@ -21,7 +21,7 @@ def warm_up(method: str) -> None:
     with_object = stripes.copy()
     with_object[16:48, 100:140] = 1000
     color = np.full((*SHAPE, 3), 100, np.uint8) if pipeline.method.USES_COLOR else None
-    frames: list[Plane] = [
+    frames: list[Array] = [
         stripes,
         stripes + 1,
         stripes / 1e3,

@@ -24,7 +24,7 @@ from std_srvs.srv import Trigger
 
 from depth_fg_seg.outputs.topics import Messages
 from depth_fg_seg.ros.context import build
-from depth_fg_seg.sources.shot import SECOND, Shot
+from depth_fg_seg.sources.frameset import SECOND, Frameset
 
 PATIENCE = 60
 NODE = [sys.executable, "-m", "depth_fg_seg.ros"]
@@ -40,7 +40,7 @@ def qos(reliable=True, depth=200, latched=False):
 
 def image(pixels, seconds, encoding=None, frame_id="camera"):
     encoding = encoding or {"uint8": "bgr8", "uint16": "16UC1", "float32": "32FC1"}[pixels.dtype.name]
-    return Messages(build, Shot(round(seconds * SECOND), frame_id, pixels)).image(pixels, encoding)
+    return Messages(build, Frameset(round(seconds * SECOND), frame_id, pixels)).image(pixels, encoding)
 
 
 def pixels_of(message):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from depth_fg_seg import Segmenter
-from depth_fg_seg.frame import FrameReader, Observation
+from depth_fg_seg.frames.frame import FrameReader, Observation
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.simulation import scene
 

@@ -11,7 +11,7 @@ from robot import CELL, VISIT, visit
 
 from depth_fg_seg import Segmenter
 from depth_fg_seg.cli.main import main
-from depth_fg_seg.config_files import read_parameters
+from depth_fg_seg.host.config_files import read_parameters
 from depth_fg_seg.objects import Zone
 from depth_fg_seg.parameters import Configuration
 

@@ -11,7 +11,7 @@ from encoders import write_clip
 from staging import film
 
 from depth_fg_seg.cli.main import main
-from depth_fg_seg.config_files import read_parameters
+from depth_fg_seg.host.config_files import read_parameters
 from depth_fg_seg.outputs.topics import OUTPUTS
 from depth_fg_seg.parameters import DECLARATIONS, Configuration
 

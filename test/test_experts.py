@@ -43,7 +43,7 @@ def test_reading_a_frame(shape, cell, metres, monkeypatch):
         agreeing = [
             clean[y, x] for y, x in places if min(abs(clean[y, [x - 1, x + 1]] - clean[y, x])) < 0.08 * clean[y, x]
         ]
-        assert frame.cover[row, column] == len(agreeing) / cell**2
+        assert frame.valid_fraction[row, column] == len(agreeing) / cell**2
         nearest = [z for z in agreeing if z <= np.float32(1.12) * np.float32(min(agreeing))]
         assert frame.fill[row, column] == len(nearest) / cell**2
         assert frame.cell_depth[row, column] == pytest.approx(np.mean(nearest or [0]))

@@ -150,13 +150,13 @@ def test_regions_are_kept_by_their_summed_score(shape, share):
 
 def test_a_hole_is_filled_if_there_is_an_object_on_all_four_sides():
     rng, grid = np.random.default_rng(2), Grid((90, 260))
-    cover, objects = grid.cells(), grid.cells()
-    cover[:] = rng.random(grid.cell_shape) < 0.6
-    objects[:] = cover * (rng.random(grid.cell_shape) < 0.8)
+    valid_fraction, objects = grid.cells(), grid.cells()
+    valid_fraction[:] = rng.random(grid.cell_shape) < 0.6
+    objects[:] = valid_fraction * (rng.random(grid.cell_shape) < 0.8)
     expected = objects.copy()
-    for y, x in np.argwhere(cover == 0):
+    for y, x in np.argwhere(valid_fraction == 0):
         rays = np.s_[y, x::-1], np.s_[y, x:], np.s_[y::-1, x], np.s_[y:, x]
-        expected[y, x] = all(objects[ray][cover[ray] > 0][:1].any() for ray in rays)
+        expected[y, x] = all(objects[ray][valid_fraction[ray] > 0][:1].any() for ray in rays)
     assert expected.sum() > objects.sum()
-    frame = read(grid, np.full(grid.shape, 2000, np.uint16))._replace(cover=cover)
+    frame = read(grid, np.full(grid.shape, 2000, np.uint16))._replace(valid_fraction=valid_fraction)
     assert np.array_equal(Regions(grid).fill_holes(frame, objects), expected)

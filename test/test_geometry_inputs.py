@@ -15,9 +15,9 @@ from depth_fg_seg import Segmenter
 from depth_fg_seg.geometry.quaternions import motion_of
 from depth_fg_seg.parameters import PairingSettings
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
+from depth_fg_seg.sources.frameset import Frameset
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.recording import ReadOptions
-from depth_fg_seg.sources.shot import Shot
 
 SHAPE = 120, 160
 K = np.array([[130.0, 0, 78], [0, 128, 61], [0, 0, 1]])
@@ -109,7 +109,7 @@ def test_an_unusable_camera_info_is_named_once_and_drops_no_frame(fields, cause,
     history, segmenter = Calibrations(), Segmenter()
     for stamp in range(3):
         history.add(stamp, calibration(**fields | {"d": tuple(np.array(fields.get("d", D)).tolist())}))
-        Shot(stamp, "camera", FRAMES[0][0], calibration=history.at(stamp)).segment(segmenter)
+        Frameset(stamp, "camera", FRAMES[0][0], calibration=history.at(stamp)).segment(segmenter)
     assert [call["intrinsics"] for call in calls] == [None] * 3
     assert caplog.text.count(cause) == 1
 
@@ -198,7 +198,7 @@ def test_poses_as_a_spreadsheet_saves_them_with_a_lost_frame(clip):
     rows = [",".join(map(str, pose.ravel().tolist())) for pose in TRUE_POSES]
     rows[3] = ",".join(["-inf"] * 16)
     (clip / "poses.txt").write_bytes("\r\n".join(["r11,r12,r13,tx", *rows, "", ""]).encode("utf-8-sig"))
-    poses = [shot.pose for shot in read(clip)]
+    poses = [frameset.pose for frameset in read(clip)]
     assert poses.pop(3) is None
     assert np.allclose(poses, TRUE_POSES[:3] + TRUE_POSES[4:])
     assert read(clip, odom_frame="")[0].pose is None
@@ -214,7 +214,7 @@ def test_tum_ground_truth_is_interpolated_but_not_across_a_gap(tmp_path, caplog)
         np.savetxt(tmp_path / "groundtruth.txt", rows, "%.4f", header="timestamp tx ty tz qx qy qz qw")
 
     write(1305031102)
-    poses = [shot.pose for shot in read(tmp_path)]
+    poses = [frameset.pose for frameset in read(tmp_path)]
     assert all(pose is None for pose in poses[5:17])
     assert np.allclose(poses[:5] + poses[17:], TRUE_POSES[:5] + TRUE_POSES[17:], atol=1e-3)
     write(0)
@@ -247,8 +247,8 @@ def test_run_takes_a_bags_tf_and_carries_it_through(tmp_path, kind, space, loops
 
 def test_a_bag_whose_tf_lacks_the_frame_says_so(tmp_path, caplog):
     pytest.importorskip("rosbags")
-    shots = read(robot.write_bag(tmp_path / "bag"), odom_frame="world")
-    assert [shot.pose for shot in shots] == [None] * len(FRAMES)
+    framesets = read(robot.write_bag(tmp_path / "bag"), odom_frame="world")
+    assert [frameset.pose for frameset in framesets] == [None] * len(FRAMES)
     assert "the tree of 'camera' ends at 'odom'" in caplog.text
 
 
@@ -259,7 +259,7 @@ def test_a_bags_calibration_may_come_late_and_change(tmp_path):
             bag.add_image("/depth/image", depth, "16UC1", seconds)
             if index > 1:
                 bag.add_info("/depth/camera_info", SHAPE, seconds, K if index < 4 else robot.CAMERA.matrix)
-    assert [shot.calibration.camera(SHAPE).cx for shot in read(tmp_path / "bag")] == [78] * 4 + [79.5] * 2
+    assert [frameset.calibration.camera(SHAPE).cx for frameset in read(tmp_path / "bag")] == [78] * 4 + [79.5] * 2
 
 
 def test_a_folders_poses_go_out_as_tf(clip, tmp_path):
@@ -267,4 +267,4 @@ def test_a_folders_poses_go_out_as_tf(clip, tmp_path):
     np.savetxt(clip / "poses.txt", np.reshape(TRUE_POSES, (-1, 16)))
     assert command("run", clip, "--out", tmp_path / "out.mcap", "--set", "odom_frame=world") == 0
     options = ReadOptions(depth_topic="foreground/depth", pairing=PairingSettings(odom_frame="world"))
-    assert np.allclose([shot.pose for shot in open_recording(tmp_path / "out.mcap", options)], TRUE_POSES)
+    assert np.allclose([frameset.pose for frameset in open_recording(tmp_path / "out.mcap", options)], TRUE_POSES)

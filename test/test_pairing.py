@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from depth_fg_seg.parameters import PairingSettings
+from depth_fg_seg.sources.frameset import Capture
 from depth_fg_seg.sources.pairing import Pairer
-from depth_fg_seg.sources.shot import Capture
 
 MS = 10**6
 

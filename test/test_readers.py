@@ -7,7 +7,7 @@ import pytest
 from encoders import BagWriter, write_bag, write_clip, write_image
 from staging import film
 
-from depth_fg_seg.inputs import millimetres
+from depth_fg_seg.frames.checks import millimetres
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.recording import ReadOptions
 
@@ -35,11 +35,11 @@ def read(path, **options):
     return list(open_recording(path, ReadOptions(**options)))
 
 
-def assert_same(shots, frames=FRAMES, color=True):
-    assert np.array_equal([millimetres(shot.depth) for shot in shots], [depth for depth, _, _ in frames])
-    assert np.allclose(np.diff([shot.seconds for shot in shots]), 0.1, atol=1e-5)
+def assert_same(framesets, frames=FRAMES, color=True):
+    assert np.array_equal([millimetres(frameset.depth) for frameset in framesets], [depth for depth, _, _ in frames])
+    assert np.allclose(np.diff([frameset.seconds for frameset in framesets]), 0.1, atol=1e-5)
     if color:
-        assert np.array_equal([shot.color for shot in shots], [picture for _, picture, _ in frames])
+        assert np.array_equal([frameset.color for frameset in framesets], [picture for _, picture, _ in frames])
 
 
 @pytest.mark.parametrize("name", ["{}.png", "Frame {}.PNG", "d{:04}.pgm", "{}.tif", "{}.TIFF", "depth_{}.npy"])
@@ -71,9 +71,12 @@ def test_the_sbm_layout_with_gaps_in_colour_and_labels(tmp_path):
     (tmp_path / "clip.json").write_bytes(b'\xef\xbb\xbf{"fps": 10}\r\n')
     assert_same(read(tmp_path))
     (tmp_path / "input/in000005.png").unlink()
-    shots = read(tmp_path, labels=True)
-    assert [i for i, shot in enumerate(shots, 1) if shot.color is None] == [5]
-    assert {i: shot.labels.max() for i, shot in enumerate(shots, 1) if shot.labels is not None} == {3: 0, 10: 255}
+    framesets = read(tmp_path, labels=True)
+    assert [i for i, frameset in enumerate(framesets, 1) if frameset.color is None] == [5]
+    assert {i: frameset.labels.max() for i, frameset in enumerate(framesets, 1) if frameset.labels is not None} == {
+        3: 0,
+        10: 255,
+    }
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
@@ -93,8 +96,8 @@ def test_the_tum_layout(tmp_path, encoding, newline):
 def test_each_kind_of_bag_as_its_folder_or_its_file(bag_path, kind, compression):
     path = write_bag(bag_path(kind), FRAMES, kind, compression)
     for each in path, *(path.glob("d*") if path.is_dir() else ()):
-        assert_same(shots := read(each))
-        assert shots[0].calibration.fields["k"][0] == 130
+        assert_same(framesets := read(each))
+        assert framesets[0].calibration.fields["k"][0] == 130
 
 
 @pytest.mark.parametrize("codec", ["png", "rvl"])
@@ -117,10 +120,10 @@ def test_a_truncated_bag_gives_what_it_holds_and_says_where_it_stopped(bag_path,
     path = write_bag(bag_path(kind), frames, kind, compression)
     file = next(path.glob("d*")) if path.is_dir() else path
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
-    shots = read(path)
-    assert 17 <= len(shots) <= 21
-    assert_same(shots[:-1], frames[: len(shots) - 1])
-    assert f"stopped after depth frame {len(shots)}" in caplog.text
+    framesets = read(path)
+    assert 17 <= len(framesets) <= 21
+    assert_same(framesets[:-1], frames[: len(framesets) - 1])
+    assert f"stopped after depth frame {len(framesets)}" in caplog.text
 
 
 def test_topics_are_chosen_by_what_they_carry_or_listed(bag_path):

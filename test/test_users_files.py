@@ -58,9 +58,9 @@ def test_two_lenses_under_one_frame_id_are_not_registered(bag, zoom, shift, regi
         file.add_info(f"{DEPTH}/info/camera_info", (120, 160), 0, K, frame_id)
         file.add_image(f"{DEPTH}/image/data", depth, "mono16", 0)
         file.add_image(f"{COLOR}/image/data", color, "bgr8", 0)
-    (shot,) = read(bag)
-    assert shot.calibration.fields["k"][0] == K[0, 0]
-    assert (shot.color is not None) == registered == ("two lenses" not in caplog.text)
+    (frameset,) = read(bag)
+    assert frameset.calibration.fields["k"][0] == K[0, 0]
+    assert (frameset.color is not None) == registered == ("two lenses" not in caplog.text)
     assert read(bag, pairing=PairingSettings(trust_color_registration=True))[0].color is not None
 
 
@@ -75,8 +75,8 @@ def test_a_wrong_unit_is_named_and_can_be_given(bag, pixels, encoding, scale):
     for path in bag, bag.parent / "folder":
         with pytest.raises(ValueError, match=f"--depth-scale {scale},"):
             read(path)
-        (shot,) = read(path, pairing=PairingSettings(depth_scale=scale))
-        assert np.allclose(shot.depth / (1 if encoding == "32FC1" else 1000), pixels / scale)
+        (frameset,) = read(path, pairing=PairingSettings(depth_scale=scale))
+        assert np.allclose(frameset.depth / (1 if encoding == "32FC1" else 1000), pixels / scale)
 
 
 @pytest.mark.parametrize(
@@ -174,15 +174,15 @@ def test_files_pair_by_their_whole_names(tmp_path, depth_name, color_name, caplo
     write_named(tmp_path, lambda i: f"depth/{depth_name(i)}.png", lambda i: f"rgb/{color_name(i)}.png")
     for index in 2, 7:
         write_image(tmp_path / f"gt/{depth_name(index)}.png", np.zeros((24, 32), np.uint8))
-    assert_same(shots := read(tmp_path, fps=10, labels=True))
-    assert [index for index, shot in enumerate(shots) if shot.labels is not None] == [2, 7]
+    assert_same(framesets := read(tmp_path, fps=10, labels=True))
+    assert [index for index, frameset in enumerate(framesets) if frameset.labels is not None] == [2, 7]
     assert not caplog.text
 
 
 def test_colour_with_two_candidates_is_left_out(tmp_path, caplog):
     for side in "left", "right":
         write_named(tmp_path, lambda i: f"depth/{i}.png", lambda i, side=side: f"rgb/{side}_{i}.png")
-    assert all(shot.color is None for shot in read(tmp_path))
+    assert all(frameset.color is None for frameset in read(tmp_path))
     assert "left out of 12 of 12 frames" in caplog.text
 
 
@@ -200,7 +200,7 @@ def test_lists_give_each_frame_its_own_name_and_name_what_is_missing(tmp_path, c
     for stream in "depth", "rgb":
         (tmp_path / f"{stream}.txt").write_text("".join(f"{i} {stream}/{i // 6}/{i % 6}.png\n" for i in range(12)))
     (tmp_path / "rgb/1/2.png").unlink()
-    assert len({shot.name for shot in read(tmp_path)}) == 12
+    assert len({frameset.name for frameset in read(tmp_path)}) == 12
     assert "rgb.txt lists missing files (1 of 12)" in caplog.text
     (tmp_path / "depth/1/2.png").unlink()
     with pytest.raises(ValueError, match=r"depth.txt lists missing .*1/2\.png"):

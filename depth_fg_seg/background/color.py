@@ -1,7 +1,7 @@
 """MoG_C and MoG_RC, the colour of a view at rest."""
 
 from depth_fg_seg.background.mixture import Mixture, Noise
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 
 # The least deviations, in grey levels. The mixtures learn more where there is more.
 PIXEL_NOISE = 4.0
@@ -29,9 +29,9 @@ class ColorModel:
 
     def learn(
         self,
-        pixels: tuple[Plane, ...],
-        regions: tuple[Plane, ...],
-        actions: Plane,
+        pixels: tuple[Array, ...],
+        regions: tuple[Array, ...],
+        actions: Array,
         seconds: float,
         memory: float,
         factors: Gains = UNSCALED,

@@ -17,12 +17,12 @@ from depth_fg_seg.background.mixture import (
     noise_variance,
 )
 from depth_fg_seg.background.sway import Sway
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store, where
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.compute.stencils import greatest_around, least_around, sum_around
-from depth_fg_seg.frame import FAR, STEP, Frame
+from depth_fg_seg.frames.frame import FAR, STEP, Frame
 
 LASTING = 3.0  # seconds that make a surface part of the room, whatever was seen behind it. It is never forgotten
 LASTING_SHARE = 0.4  # or this share of the heaviest mode's weight, in a new model
@@ -36,12 +36,12 @@ SETTLED = 1.0  # seconds
 
 
 @inline
-def lasting_weight(model: Plane, y: int, x: int) -> Lanes:
+def lasting_weight(model: Array, y: int, x: int) -> Lanes:
     return minimum(LASTING_SHARE * heaviest(model, y, x, 1, WEIGHT), LASTING)
 
 
 @inline
-def surface(model: Plane, y: int, x: int, mode: int, z: Lanes, noise: Noise) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def surface(model: Array, y: int, x: int, mode: int, z: Lanes, noise: Noise) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """A mode's weight, mean and variance, and the squared distance of a reading from it, in deviations."""
     weight, variance, squared = compare(model, y, x, mode, (z,), noise)
     mean = field_of(model, y, x, 1, mode, MEAN)
@@ -50,12 +50,12 @@ def surface(model: Plane, y: int, x: int, mode: int, z: Lanes, noise: Noise) -> 
 
 
 @kernel
-def _find_surfaces(model: Plane, noise: Noise, depth: Plane, actions: Plane, out: tuple[Plane, ...]) -> None:
+def _find_surfaces(model: Array, noise: Noise, depth: Array, actions: Array, out: tuple[Array, ...]) -> None:
     """The background depth is the established surface that was seen last."""
-    usual, deviation, seen_for, front = out
-    for y in range(usual.shape[0]):
-        for x in range(0, usual.shape[1], WIDTH):
-            z, before = where(load(actions, y, x) == HOLD, 0.0, load(depth, y, x)), load(usual, y, x)
+    background_depth, deviation, seen_for, front = out
+    for y in range(background_depth.shape[0]):
+        for x in range(0, background_depth.shape[1], WIDTH):
+            z, before = where(load(actions, y, x) == HOLD, 0.0, load(depth, y, x)), load(background_depth, y, x)
             lasting, target, nearest = lasting_weight(model, y, x), before, splat(FAR)
             for mode in range(MODES):
                 weight, mean, _, distance = surface(model, y, x, mode, z, noise)
@@ -72,20 +72,20 @@ def _find_surfaces(model: Plane, noise: Noise, depth: Plane, actions: Plane, out
                     where(better, variance, spread),
                     where(better, weight, lasted),
                 )
-            store(usual, y, x, chosen)
+            store(background_depth, y, x, chosen)
             store(deviation, y, x, sqrt(maximum(spread, 1.0)))
             store(seen_for, y, x, lasted)
             store(front, y, x, where(nearest < chosen, nearest, 0.0))
 
 
 @inline
-def _known_or_far(usual: Plane, y: int, x: int) -> Lanes:
-    z = load(usual, y, x)
+def _known_or_far(background_depth: Array, y: int, x: int) -> Lanes:
+    z = load(background_depth, y, x)
     return where(z > 0.0, z, FAR)
 
 
 @inline
-def nearest_around(depth: Plane, y: int, x: int) -> Lanes:
+def nearest_around(depth: Array, y: int, x: int) -> Lanes:
     """The nearest surface in 3 x 3 cells, or FAR."""
     least = splat(FAR)
     for row in range(y - 1, y + 2):
@@ -95,17 +95,17 @@ def nearest_around(depth: Plane, y: int, x: int) -> Lanes:
 
 
 @kernel
-def _find_margins(usual: Plane, rate: Plane, slip: float, step: float, out: tuple[Plane, ...]) -> None:
+def _find_margins(background_depth: Array, rate: Array, slip: float, step: float, out: tuple[Array, ...]) -> None:
     near, far, edge, steady, nearest = out
-    for y in range(usual.shape[0]):
-        for x in range(0, usual.shape[1], WIDTH):
-            z = load(usual, y, x)
-            low, high = nearest_around(usual, y, x), greatest_around(usual, y, x)
-            store(nearest, y, x, _known_or_far(usual, y, x))
+    for y in range(background_depth.shape[0]):
+        for x in range(0, background_depth.shape[1], WIDTH):
+            z = load(background_depth, y, x)
+            low, high = nearest_around(background_depth, y, x), greatest_around(background_depth, y, x)
+            store(nearest, y, x, _known_or_far(background_depth, y, x))
             # At an edge a reading may come from either surface; on a slope, from a slip away.
             stepped = high - low > step * z
             slipped = slip * maximum(z - low, high - z)
-            open_ended = least_around(usual, y, x) <= 0.0  # the slope may go on past the border
+            open_ended = least_around(background_depth, y, x) <= 0.0  # the slope may go on past the border
             store(near, y, x, where(stepped, low, where(open_ended, z - slipped, maximum(z - slipped, low))))
             store(far, y, x, where(stepped, high, where(open_ended, z + slipped, minimum(z + slipped, high))))
             store(edge, y, x, count(stepped & (z > 0.0)))
@@ -113,18 +113,18 @@ def _find_margins(usual: Plane, rate: Plane, slip: float, step: float, out: tupl
 
 
 @kernel
-def _count_readings(cells: tuple[Plane, Plane], actions: Plane, seconds: float, out: tuple[Plane, ...]) -> None:
-    (cover, fill), (rate, usual_fill, watched_for) = cells, out
-    for y in range(cover.shape[0]):
-        for x in range(0, cover.shape[1], WIDTH):
+def _count_readings(cells: tuple[Array, Array], actions: Array, seconds: float, out: tuple[Array, ...]) -> None:
+    (valid_fraction, fill), (rate, mean_fill, watched_for) = cells, out
+    for y in range(valid_fraction.shape[0]):
+        for x in range(0, valid_fraction.shape[1], WIDTH):
             action = load(actions, y, x)
             added = where(action == HOLD, 0.0, seconds)
             time = minimum(where(action == RESTART, 0.0, load(watched_for, y, x)) + added, READINGS_MEMORY)
             share = added / maximum(time, 1e-6)
-            usually = load(rate, y, x) + share * (load(cover, y, x) - load(rate, y, x))
-            store(rate, y, x, where(usually > 1e-4, usually, 0.0))
-            usually = load(usual_fill, y, x) + share * (load(fill, y, x) - load(usual_fill, y, x))
-            store(usual_fill, y, x, where(usually > 1e-4, usually, 0.0))
+            mean = load(rate, y, x) + share * (load(valid_fraction, y, x) - load(rate, y, x))
+            store(rate, y, x, where(mean > 1e-4, mean, 0.0))
+            mean = load(mean_fill, y, x) + share * (load(fill, y, x) - load(mean_fill, y, x))
+            store(mean_fill, y, x, where(mean > 1e-4, mean, 0.0))
             store(watched_for, y, x, time)
 
 
@@ -141,7 +141,7 @@ class FixedView:
         self.age = 0.0  # seconds of learning
 
         # What `survey` finds. The background changes slowly, so most frames need no new one.
-        self.usual = grid.cells()  # the background depth, DBG; 0 where there is none
+        self.background_depth = grid.cells()  # the background depth, DBG; 0 where there is none
         self.deviation = grid.cells()  # of a cell's reading of it
         self.seen_for = grid.cells()  # its weight
         self.front = grid.cells()  # a nearer surface that was there for long, or 0
@@ -165,24 +165,26 @@ class FixedView:
         for part in self.pixels, self.cells, self.sway, self.color:
             if part:
                 part.forget()
-        self.usual[:] = self.watched_for[:] = self.reading_rate[:] = self.age = 0
+        self.background_depth[:] = self.watched_for[:] = self.reading_rate[:] = self.age = 0
 
-    def learn(self, frame: Frame, depth: Plane, actions: Plane, noise: Noise, memory: float) -> bool:
+    def learn(self, frame: Frame, depth: Array, actions: Array, noise: Noise, memory: float) -> bool:
         """Take in the cells; a method teaches the pixels and colour its own way. Returns whether it has surveyed."""
         self.cells.learn((depth,), actions, noise, frame.seconds, memory)
         _count_readings(
-            (frame.cover, frame.fill), actions, frame.seconds, (self.reading_rate, self.fill, self.watched_for)
+            (frame.valid_fraction, frame.fill), actions, frame.seconds, (self.reading_rate, self.fill, self.watched_for)
         )
         self.age, self._since_survey = self.age + frame.seconds, self._since_survey + frame.seconds
         if due := self._since_survey >= SURVEY_PERIOD * min(self.age / SETTLED, 1.0) - 1e-6:
             self.survey(depth, actions, noise)
         return due
 
-    def survey(self, depth: Plane, actions: Plane, noise: Noise) -> None:
+    def survey(self, depth: Array, actions: Array, noise: Noise) -> None:
         self._since_survey = 0.0
-        _find_surfaces(self.cells.model, noise, depth, actions, (self.usual, self.deviation, self.seen_for, self.front))
+        _find_surfaces(
+            self.cells.model, noise, depth, actions, (self.background_depth, self.deviation, self.seen_for, self.front)
+        )
         margins = self.near, self.far, self.edge, self.steady, self.nearest
-        _find_margins(self.usual, self.reading_rate, self._slip, self._step, margins)
+        _find_margins(self.background_depth, self.reading_rate, self._slip, self._step, margins)
         cv2.erode(self.nearest, self._window, dst=self.nearest)
         self.unseen[:] = self.watched_for <= 0
         self.sway.survey()

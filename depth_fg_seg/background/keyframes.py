@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from depth_fg_seg.background.fixed_view import nearest_around
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, minimum, store, where
 from depth_fg_seg.compute.stencils import least_around
-from depth_fg_seg.frame import NO_READING, Frame
+from depth_fg_seg.frames.frame import NO_READING, Frame
 from depth_fg_seg.geometry.poses import LEVER, inverse
 from depth_fg_seg.geometry.projection import LAST_COLUMN, LAST_ROW, Rays, moved, project, rigid
 from depth_fg_seg.persistence.schema import MOST_KEYFRAMES
@@ -28,18 +28,18 @@ DISTINCT = 1.0  # metres from all others, beyond which a keyframe is worth no mo
 class Keyframe:
     """Its arrays are in cells, and are replaced but never changed."""
 
-    pose: Plane  # to the frame of its submap
+    pose: Array  # to the frame of its submap
     submap: int  # keyframes of different submaps have no known pose between them
     made: float  # on the map's clock
-    depth: Plane  # uint16 millimetres, 0 or HIDDEN
-    fill: Plane  # uint8: the share of the cell that the surface takes
-    front: Plane | None = None  # a nearer surface that comes and goes, such as a door
-    brightness: Plane | None = None  # uint8
+    depth: Array  # uint16 millimetres, 0 or HIDDEN
+    fill: Array  # uint8: the share of the cell that the surface takes
+    front: Array | None = None  # a nearer surface that comes and goes, such as a door
+    brightness: Array | None = None  # uint8
     used: float = 0.0  # when it was last in view
 
 
 @kernel
-def _pack(cells: tuple[Plane, Plane], hidden: Plane, depth: Plane, fill: Plane) -> None:
+def _pack(cells: tuple[Array, Array], hidden: Array, depth: Array, fill: Array) -> None:
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             store(
@@ -48,19 +48,19 @@ def _pack(cells: tuple[Plane, Plane], hidden: Plane, depth: Plane, fill: Plane) 
             store(fill, y, x, 255.0 * load(cells[1], y, x))
 
 
-def packed(depth: Plane, fill: Plane, hidden: Plane) -> tuple[Plane, Plane]:
+def packed(depth: Array, fill: Array, hidden: Array) -> tuple[Array, Array]:
     """Cells as a keyframe holds them."""
     out = np.empty(depth.shape, np.uint16), np.empty(depth.shape, np.uint8)
     _pack((depth, fill), hidden, *out)
     return out
 
 
-def packed_brightness(frame: Frame, hidden: Plane) -> Plane | None:
+def packed_brightness(frame: Frame, hidden: Array) -> Array | None:
     return None if frame.brightness is None else frame.brightness.astype(np.uint8) * (hidden <= 0)
 
 
 @kernel
-def _unpack(stored: tuple[Plane, Plane], fill: Plane, nearest: Plane, out: tuple[Plane, Plane, Plane]) -> None:
+def _unpack(stored: tuple[Array, Array], fill: Array, nearest: Array, out: tuple[Array, Array, Array]) -> None:
     rows, columns = fill.shape
     for y in range(rows):
         for x in range(0, columns, WIDTH):
@@ -77,7 +77,7 @@ def _unpack(stored: tuple[Plane, Plane], fill: Plane, nearest: Plane, out: tuple
 
 
 @kernel
-def _render(depth: Plane, rays: Rays, pose: Plane, out: Plane) -> None:
+def _render(depth: Array, rays: Rays, pose: Array, out: Array) -> None:
     """Draw one view's surfaces into another's cells, over those that are farther. `pose` leads from it to the other."""
     (lens, right, down), motion = rays, rigid(pose)
     for y in range(depth.shape[0]):
@@ -95,7 +95,7 @@ def _render(depth: Plane, rays: Rays, pose: Plane, out: Plane) -> None:
                             out[to_y, to_x] = point[2]
 
 
-def rendered(keyframes: Iterable[tuple[Plane, Plane]], rays: Rays) -> Plane:
+def rendered(keyframes: Iterable[tuple[Array, Array]], rays: Rays) -> Array:
     """The background depth in the current cells, from keyframes' depths and the poses to them, best first."""
     depth = np.zeros(rays[1].shape, np.float32)
     for stored, pose in keyframes:
@@ -110,19 +110,19 @@ class View:
     Each is aligned to the frame by itself, so that drift between keyframes makes no false foreground.
     """
 
-    def __init__(self, keyframe: Keyframe, grid: Grid, pose: Plane) -> None:
+    def __init__(self, keyframe: Keyframe, grid: Grid, pose: Array) -> None:
         self.keyframe, self.pose = keyframe, pose
         self.misfit = 1.0  # its residuals over the sensor's noise
         self.depth = grid.cells()  # negative where hidden
         self.near = grid.cells()  # the nearest surface within one cell; negative beside a hole, which may hide one
-        self.planes = self.depth, grid.cells(), grid.cells()
+        self.images = self.depth, grid.cells(), grid.cells()
         self.is_void = False  # whether it has next to no readings, as when the camera looks into the open
-        self._unpacked: Plane | None = None
+        self._unpacked: Array | None = None
         self._window = grid.window(SURROUNDINGS)
         self.refresh()
 
     def refresh(self) -> None:
-        keyframe, (_, fill, brightness) = self.keyframe, self.planes
+        keyframe, (_, fill, brightness) = self.keyframe, self.images
         if self._unpacked is not keyframe.depth:
             self._unpacked, front = keyframe.depth, keyframe.depth if keyframe.front is None else keyframe.front
             _unpack((keyframe.depth, front), keyframe.fill, brightness, (self.depth, fill, self.near))

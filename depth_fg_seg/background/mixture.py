@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane, aligned_zeros, under_pixels
+from depth_fg_seg.compute.grid import Array, Grid, aligned_zeros, under_pixels
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
@@ -54,7 +54,7 @@ def _column(x: int, channels: int, mode: int, field: int) -> int:
 
 
 @inline
-def field_of(model: Plane, y: int, x: int, channels: int, mode: int, field: int) -> Lanes:
+def field_of(model: Array, y: int, x: int, channels: int, mode: int, field: int) -> Lanes:
     return load(model, y, _column(x, channels, mode, field))
 
 
@@ -69,7 +69,7 @@ def noise_variance(noise: Noise, value: Lanes) -> Lanes:
 
 
 @inline
-def compare(model: Plane, y: int, x: int, mode: int, sample: Sample, noise: Noise) -> tuple[Lanes, Lanes, Lanes]:
+def compare(model: Array, y: int, x: int, mode: int, sample: Sample, noise: Noise) -> tuple[Lanes, Lanes, Lanes]:
     """A mode's weight, its variance, and its mean squared distance from the sample per channel."""
     channels = len(sample)
     squared = splat(0.0)
@@ -82,7 +82,7 @@ def compare(model: Plane, y: int, x: int, mode: int, sample: Sample, noise: Nois
 
 
 @inline
-def _merit(model: Plane, y: int, x: int, channels: int, mode: int, weight: Lanes, noise: Noise) -> Lanes:
+def _merit(model: Array, y: int, x: int, channels: int, mode: int, weight: Lanes, noise: Noise) -> Lanes:
     """Over the variance, this is the square of the rank: weight / deviation, in units of the noise at that depth."""
     return weight * weight * noise_variance(noise, field_of(model, y, x, channels, mode, MEAN))
 
@@ -95,7 +95,7 @@ def _density(weight: Lanes, variance: Lanes, squared: Lanes, channels: int) -> L
 
 
 @inline
-def likelihood(model: Plane, y: int, x: int, sample: Sample, noise: Noise) -> tuple[Lanes, Flags]:
+def likelihood(model: Array, y: int, x: int, sample: Sample, noise: Noise) -> tuple[Lanes, Flags]:
     """The density of the sample under the background modes, and whether there are any."""
     channels = len(sample)
     weight0, variance0, squared0 = compare(model, y, x, 0, sample, noise)
@@ -121,7 +121,7 @@ def likelihood(model: Plane, y: int, x: int, sample: Sample, noise: Noise) -> tu
 
 
 @inline
-def heaviest(model: Plane, y: int, x: int, channels: int, field: int) -> Lanes:
+def heaviest(model: Array, y: int, x: int, channels: int, field: int) -> Lanes:
     """A field of the mode with the most weight; 0 where nothing has been seen."""
     most, value = splat(0.0), splat(0.0)
     for mode in range(MODES):
@@ -132,7 +132,7 @@ def heaviest(model: Plane, y: int, x: int, channels: int, field: int) -> Lanes:
 
 
 @inline
-def usual_depth(model: Plane, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes]:
+def heaviest_depth(model: Array, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes]:
     """The mean and the deviation of a depth mixture's heaviest mode."""
     mean = heaviest(model, y, x, 1, MEAN)
     return mean, sqrt(maximum(heaviest(model, y, x, 1, VARIANCE), noise_variance(noise, mean)))
@@ -140,7 +140,7 @@ def usual_depth(model: Plane, y: int, x: int, noise: Noise) -> tuple[Lanes, Lane
 
 @inline
 def _update_mode(
-    model: Plane,
+    model: Array,
     y: int,
     x: int,
     mode: int,
@@ -175,7 +175,7 @@ def _faded(weight: Lanes, decay: Lanes, lasting: Lanes) -> Lanes:
 
 @inline
 def update(
-    model: Plane, y: int, x: int, sample: Sample, seen: Flags, restart: Flags, noise: Noise, rates: Rates
+    model: Array, y: int, x: int, sample: Sample, seen: Flags, restart: Flags, noise: Noise, rates: Rates
 ) -> None:
     """One step of online EM where `seen`."""
     seconds, kept, lasting = rates
@@ -213,33 +213,33 @@ def _learn(
     first: int,
     stop: int,
     cell: int,
-    model: Plane,
-    planes: tuple[Plane, ...],
+    model: Array,
+    images: tuple[Array, ...],
     factors: tuple[float, ...],
-    actions: Plane,
-    turn: tuple[int, int],
+    actions: Array,
+    rows_due: tuple[int, int],
     noise: Noise,
     rates: Rates,
 ) -> None:
-    phase, stride = turn
+    phase, stride = rows_due
     for band in range(first, stop):
         restarts = splat(0.0)
         for x in range(0, actions.shape[1] if stride > 1 else 0, WIDTH):
             restarts = maximum(restarts, load(actions, band, x))
         for y in range(band * cell, (band + 1) * cell):
             due = y % stride == phase
-            for x in range(0, planes[0].shape[1] if due or any_lane(restarts >= RESTART) else 0, WIDTH):
+            for x in range(0, images[0].shape[1] if due or any_lane(restarts >= RESTART) else 0, WIDTH):
                 action = under_pixels(actions, band, x, cell)
                 restart, seen = action >= RESTART, (action == RESTART) | (action == (LEARN if due else RESTART))
                 if any_lane(restart | seen):
-                    sample = load_channels(planes, y, x, factors)
+                    sample = load_channels(images, y, x, factors)
                     if len(sample) == 1:
                         seen &= sample[0] > 0.0
                     update(model, y, x, sample, seen, restart, noise, rates)
 
 
 @kernel
-def _heaviest_depth(model: Plane, out: Plane) -> None:
+def _heaviest_depth(model: Array, out: Array) -> None:
     for y in range(out.shape[0]):
         for x in range(0, out.shape[1], WIDTH):
             store(out, y, x, heaviest(model, y, x, 1, MEAN) + 0.5)
@@ -257,8 +257,8 @@ class Mixture:
 
     def learn(
         self,
-        planes: tuple[Plane, ...],
-        actions: Plane,
+        images: tuple[Array, ...],
+        actions: Array,
         noise: Noise,
         seconds: float,
         memory: float,
@@ -266,37 +266,37 @@ class Mixture:
         stride: int = 1,
     ) -> None:
         """Take in a frame that stands for `seconds`. With a stride, the rows take turns."""
-        turn = self.updates % stride, stride
+        rows_due = self.updates % stride, stride
         seconds *= stride
         rates = seconds, math.exp(-seconds / memory), self._lasting
-        args = self.model, planes, factors or self._unscaled, actions, turn, noise, rates
+        args = self.model, images, factors or self._unscaled, actions, rows_due, noise, rates
         if self._of_pixels:
-            self._grid.each_band(_learn, *args, load=2 * len(planes) / stride)
+            self._grid.each_band(_learn, *args, load=2 * len(images) / stride)
         else:
             _learn(0, len(self.model), 1, *args)
         self.updates += 1
 
-    def modes(self) -> Plane:
+    def modes(self) -> Array:
         """A copy, indexed by row, column, mode and field."""
         rows, columns = self._grid.shape if self._of_pixels else self._grid.cells_used
         blocks = self._blocks()
         return np.array(blocks.reshape(len(blocks), -1, *blocks.shape[3:])[:rows, :columns])
 
-    def set_modes(self, modes: Plane) -> None:
+    def set_modes(self, modes: Array) -> None:
         """The reverse of `modes`."""
         blocks = self._blocks()
         padded = np.zeros((len(blocks), blocks.shape[1] * WIDTH, *blocks.shape[3:]), np.float32)
         padded[: len(modes), : modes.shape[1]] = modes
         blocks[:], self.updates = padded.reshape(blocks.shape), 1
 
-    def _blocks(self) -> Plane:
+    def _blocks(self) -> Array:
         return np.moveaxis(self.model.reshape(len(self.model), -1, MODES, MEAN + len(self._unscaled), WIDTH), 4, 2)
 
     def forget(self) -> None:
         if self.updates:
             self.model[:], self.updates = 0, 0
 
-    def most_probable_depth(self) -> Plane:
+    def most_probable_depth(self) -> Array:
         """DBG, the mean of each pixel's heaviest mode, in whole millimetres."""
         depth = self._grid.pixels(np.uint16)
         _heaviest_depth(self.model, depth)

@@ -8,8 +8,8 @@ from depth_fg_seg.background.fixed_view import FixedView
 from depth_fg_seg.background.keyframes import HIDDEN, Keyframe, KeyframeMap, View, packed, packed_brightness, rendered
 from depth_fg_seg.background.mixture import Noise
 from depth_fg_seg.background.noise import ResidualNoise, SensorNoise
-from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.poses import extent
 from depth_fg_seg.geometry.projection import Rays
 from depth_fg_seg.odometry.features import Z
@@ -39,13 +39,13 @@ class Background:
     def pixel_noise(self) -> Noise:
         return self._louder(self.sensor_noise.curve)
 
-    def learn_noise(self, frame: Frame, fit: Fit, foreground: Plane) -> None:
+    def learn_noise(self, frame: Frame, fit: Fit, foreground: Array) -> None:
         if fit.at_rest or not fit.found:
             self.sensor_noise.learn(frame, foreground)
         if fit.found and fit.alignment:
             self.residual_noise.learn(fit.surfaces[:, Z], fit.alignment.residuals, frame.seconds)
 
-    def start_fixed_view(self, frame: Frame, pose: Plane, submap: int, hidden: Plane) -> Keyframe:
+    def start_fixed_view(self, frame: Frame, pose: Array, submap: int, hidden: Array) -> Keyframe:
         self.fixed.forget()
         self.fixed_keyframe = self.add_keyframe(frame, pose, submap, hidden)
         return self.fixed_keyframe
@@ -57,7 +57,7 @@ class Background:
         self.fixed.survey(self._grid.cells(), self._grid.cells(), self.cell_noise(at_rest=True))
         self.fixed.sway.survey(anyway=True)
 
-    def learn_fixed_view(self, frame: Frame, depth: Plane, actions: Plane, memory: float) -> None:
+    def learn_fixed_view(self, frame: Frame, depth: Array, actions: Array, memory: float) -> None:
         if self.fixed.learn(frame, depth, actions, self.cell_noise(at_rest=True), memory):
             self.describe_fixed_view()
 
@@ -65,24 +65,24 @@ class Background:
         """Bring its keyframe up to date."""
         fixed, keyframe = self.fixed, self.fixed_keyframe
         assert keyframe
-        keyframe.depth, keyframe.fill = packed(fixed.usual, fixed.fill, fixed.unseen)
-        keyframe.front, self.range = fixed.front.astype(np.uint16), _far_end(fixed.usual)
+        keyframe.depth, keyframe.fill = packed(fixed.background_depth, fixed.fill, fixed.unseen)
+        keyframe.front, self.range = fixed.front.astype(np.uint16), _far_end(fixed.background_depth)
 
-    def wants_keyframe(self, frame: Frame, fit: Fit, seen: Plane, hidden: Plane) -> bool:
+    def wants_keyframe(self, frame: Frame, fit: Fit, seen: Array, hidden: Array) -> bool:
         if min(extent(view.pose) for view in fit.views) > KEYFRAME_SPACING:
             return True
         if self.map.time - self.map.keyframes[-1].made < KEYFRAME_PERIOD:
             return False
         return bool(np.mean(((frame.cell_depth > 0) & (seen + hidden <= 0))[::2, ::2]) > NEW_SPACE)
 
-    def add_keyframe(self, frame: Frame, pose: Plane, submap: int, hidden: Plane) -> Keyframe:
+    def add_keyframe(self, frame: Frame, pose: Array, submap: int, hidden: Array) -> Keyframe:
         depth, fill = packed(frame.cell_depth, frame.fill, hidden)
         keyframe = Keyframe(pose, submap, self.map.time, depth, fill, brightness=packed_brightness(frame, hidden))
         self.map.add(keyframe)
         self.range = _far_end(frame.cell_depth)
         return keyframe
 
-    def depth(self, views: Sequence[View], at_rest: bool, rays: Rays) -> Plane:
+    def depth(self, views: Sequence[View], at_rest: bool, rays: Rays) -> Array:
         """The empty scene in the current view, in whole millimetres."""
         grid = self._grid
         depth = (
@@ -101,6 +101,6 @@ class Background:
         return max(curves, key=lambda curve: curve[0] + curve[1] * depth**2)
 
 
-def _far_end(depth: Plane) -> float:
+def _far_end(depth: Array) -> float:
     sample = np.sort(depth[::4, ::4], axis=None)
     return float(sample[-1 - np.count_nonzero(sample) // 100])

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.frames.frame import Frame
 
 LEAST = 1.0  # mm: the step of a 16-bit reading
 QUIETER = 0.7  # a cell is taken to have at least this share of a pixel's noise, which comes in patches
@@ -24,7 +24,7 @@ _FEWEST = 20  # samples for a range of depth to count
 
 
 @inline
-def _deviation(changes: Plane) -> float:
+def _deviation(changes: Array) -> float:
     """σ from a histogram of changes, whose first bin counts readings that did not change.
 
     The median of the changes above 0 is 1.35σ under Gaussian noise. A sensor that reads in steps
@@ -45,7 +45,7 @@ def _deviation(changes: Plane) -> float:
 
 
 @inline
-def _count(histogram: Plane, z: float, change: float) -> None:
+def _count(histogram: Array, z: float, change: float) -> None:
     """The last column of the histogram sums the squares of depth."""
     band = int(2 * np.log2(z))
     histogram[band, 1 + int(_STEPS * np.log2(change) + 0.5) if change >= 1 else 0] += 1
@@ -53,7 +53,7 @@ def _count(histogram: Plane, z: float, change: float) -> None:
 
 
 @inline
-def _upper_deviation(residuals: Plane) -> float:
+def _upper_deviation(residuals: Array) -> float:
     """σ from the upper quartile of a histogram of residuals, which is at 1.15σ. The median misses rare steps."""
     left = 0.0
     for index in range(len(residuals)):
@@ -66,7 +66,7 @@ def _upper_deviation(residuals: Plane) -> float:
 
 
 @inline
-def _fit_curve(histogram: Plane, of_changes: bool) -> Noise:
+def _fit_curve(histogram: Array, of_changes: bool) -> Noise:
     """Fit a and c, neither negative, with the least relative error; a is 0 if there is no data."""
     ones = crossed = squares = flat = rising = 0.0  # the normal equations
     for band in range(histogram.shape[0]):
@@ -90,7 +90,7 @@ def _fit_curve(histogram: Plane, of_changes: bool) -> Noise:
 
 
 @kernel
-def _fit_changes(now: Plane, before: Plane, foreground: Plane, histogram: Plane) -> Noise:
+def _fit_changes(now: Array, before: Array, foreground: Array, histogram: Array) -> Noise:
     apart = now.shape[1] // 8 + 1  # wider than a patch of noise
     for y in range(now.shape[0]):
         for x in range(apart, now.shape[1]):
@@ -102,14 +102,14 @@ def _fit_changes(now: Plane, before: Plane, foreground: Plane, histogram: Plane)
 
 
 @kernel
-def _fit_residuals(depths: Plane, residuals: Plane, histogram: Plane) -> Noise:
+def _fit_residuals(depths: Array, residuals: Array, histogram: Array) -> Noise:
     for index in range(len(depths)):
         if abs(residuals[index]) < _LARGEST_CHANGE * depths[index]:
             _count(histogram, depths[index], abs(residuals[index]))
     return _fit_curve(histogram, False)
 
 
-def _histogram() -> Plane:
+def _histogram() -> Array:
     return np.zeros((2 * _OCTAVES, _STEPS * _OCTAVES + 1))
 
 
@@ -123,7 +123,7 @@ class ResidualNoise:
     def restore(self, a: float, c: float) -> None:
         self.curve, self.learned = (max(a, LEAST), max(c, 0.0)), True
 
-    def learn(self, depths: Plane, residuals: Plane, seconds: float) -> None:
+    def learn(self, depths: Array, residuals: Array, seconds: float) -> None:
         a, c = _fit_residuals(depths.copy(), residuals, _histogram())
         if a:
             rate = 1 - math.exp(-seconds / RESIDUAL_MEMORY) if self.learned else 1.0
@@ -156,7 +156,7 @@ class SensorNoise:
         a, c, ratio = self.estimate
         return ratio * a, ratio * c
 
-    def learn(self, frame: Frame, foreground: Plane) -> None:
+    def learn(self, frame: Frame, foreground: Array) -> None:
         self.waited += frame.seconds
         eager = self.made < ESTIMATES
         if not eager and self.waited + frame.seconds < PERIOD:
@@ -170,7 +170,7 @@ class SensorNoise:
                 self._add_estimate(pixels, cells, hidden)
         self.pixels_before, self.cells_before = pixels, cells
 
-    def _add_estimate(self, pixels: Plane, cells: Plane, foreground: Plane) -> None:
+    def _add_estimate(self, pixels: Array, cells: Array, foreground: Array) -> None:
         (a, c), (cell_a, cell_c) = (
             _fit_changes(now, before, foreground, _histogram())
             for now, before in ((pixels, self.pixels_before), (cells, self.cells_before))
@@ -182,7 +182,7 @@ class SensorNoise:
             self.made += 1
             self._median = []
 
-    def restore(self, estimate: Plane) -> None:
+    def restore(self, estimate: Array) -> None:
         self.estimates[:], self.made, self._median = estimate, ESTIMATES, []
 
     @property

@@ -2,11 +2,11 @@
 
 import math
 
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import count
-from depth_fg_seg.frame import FAR
+from depth_fg_seg.frames.frame import FAR
 
 AWAY, NARROWEST = 4.0, 30.0  # a swing is wider than this many deviations and millimetres. It ends within half of that
 MEMORY = 30.0  # seconds over which returns are counted
@@ -19,13 +19,17 @@ SPREAD = 2  # cells; the edge of what swings moves sideways too
 
 
 @kernel
-def _watch(depth: Plane, background: tuple[Plane, Plane], state: tuple[Plane, ...], kept: float, step: float) -> bool:
+def _watch(depth: Array, background: tuple[Array, Array], state: tuple[Array, ...], kept: float, step: float) -> bool:
     """Follow each swing from the background depth until it returns. Says whether any cell has a familiar one."""
-    (usual, deviation), (last, peaks, smoothness, returns, nearest, farthest) = background, state
+    (background_depth, deviation), (last, peaks, smoothness, returns, nearest, farthest) = background, state
     most = splat(0.0)
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
-            z, surface, least = load(depth, y, x), load(usual, y, x), maximum(AWAY * load(deviation, y, x), NARROWEST)
+            z, surface, least = (
+                load(depth, y, x),
+                load(background_depth, y, x),
+                maximum(AWAY * load(deviation, y, x), NARROWEST),
+            )
             before, counted = load(last, y, x), load(returns, y, x) * kept
             offset, was_away = where(z * surface > 0.0, z - surface, before), abs(before) > 0.0
             goes_on = (abs(offset) > 0.5 * least) & (offset * before > 0.0)
@@ -35,11 +39,11 @@ def _watch(depth: Plane, background: tuple[Plane, Plane], state: tuple[Plane, ..
             gentle = (abs(offset - before) < step + 2.0 * least) & (abs(offset) < WIDEST)
             smooth, ended, peak = gentle & (load(smoothness, y, x) > 0.0), was_away & ~goes_on, load(peaks, y, x)
             # A return by a step counts only if it comes from the depth of the others: else someone has passed.
-            turn, first = surface + peak, counted < BY_A_STEP / 2
-            low, high = where(first, turn, load(nearest, y, x)), where(first, turn, load(farthest, y, x))
-            counts = ended & (smooth | ((turn > low - least) & (turn < high + least)))
-            store(nearest, y, x, where(counts, minimum(low, turn), low))
-            store(farthest, y, x, where(counts, maximum(high, turn), high))
+            extreme, first = surface + peak, counted < BY_A_STEP / 2
+            low, high = where(first, extreme, load(nearest, y, x)), where(first, extreme, load(farthest, y, x))
+            counts = ended & (smooth | ((extreme > low - least) & (extreme < high + least)))
+            store(nearest, y, x, where(counts, minimum(low, extreme), low))
+            store(farthest, y, x, where(counts, maximum(high, extreme), high))
             counted += where(counts, where(smooth, 1.0, BY_A_STEP), 0.0)
             store(returns, y, x, where(counted > 0.02, counted, 0.0))
             store(last, y, x, where(away, offset, 0.0))
@@ -50,7 +54,7 @@ def _watch(depth: Plane, background: tuple[Plane, Plane], state: tuple[Plane, ..
 
 
 @kernel
-def _spread(learned: tuple[Plane, Plane, Plane], low: Plane, high: Plane) -> None:
+def _spread(learned: tuple[Array, Array, Array], low: Array, high: Array) -> None:
     returns, nearest, farthest = learned
     for y in range(low.shape[0]):
         for x in range(0, low.shape[1], WIDTH):
@@ -73,9 +77,11 @@ class Sway:
         self._state = grid.cells(), grid.cells(), grid.cells(), self.returns, self.nearest, self.farthest
         self._familiar = self._spread = False
 
-    def learn(self, depth: Plane, usual: Plane, deviation: Plane, seconds: float) -> None:
+    def learn(self, depth: Array, background_depth: Array, deviation: Array, seconds: float) -> None:
         """It watches under the mask too: a curtain is foreground until it has swung a few times."""
-        self._familiar = _watch(depth, (usual, deviation), self._state, math.exp(-seconds / MEMORY), FASTEST * seconds)
+        self._familiar = _watch(
+            depth, (background_depth, deviation), self._state, math.exp(-seconds / MEMORY), FASTEST * seconds
+        )
 
     def survey(self, anyway: bool = False) -> None:
         if self._familiar or self._spread or anyway:

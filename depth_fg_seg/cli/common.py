@@ -9,7 +9,7 @@ from typing import TypeVar
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from depth_fg_seg.config_files import from_text, read_parameters
+from depth_fg_seg.host.config_files import from_text, read_parameters
 from depth_fg_seg.parameters import METHODS, Configuration
 from depth_fg_seg.sources.calibration_files import from_numbers, read_camera_info
 from depth_fg_seg.sources.recording import ReadOptions

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from depth_fg_seg.cli import common
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.evaluation.metrics import Counts
 from depth_fg_seg.objects import ObjectStage, Zone
 from depth_fg_seg.outputs.drawing import Annotations
@@ -18,7 +18,7 @@ from depth_fg_seg.outputs.writer import refuse_existing
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.ros.demo import through_node
 from depth_fg_seg.simulation import film
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.frameset import Frameset
 
 PANEL = 240, 180
 ZONE = Zone("bay", [[2.8, 0.1], [3.5, 0.1], [3.5, 1.0], [2.8, 1.0]], max_height=1.8)
@@ -38,12 +38,12 @@ def main(arguments: Namespace) -> int:
     recording, counts, pictures = film.demo_film(), Counts(), []
     stage = ObjectStage()
     with common.progress(through_node(recording), recording.length) as results:
-        for shot, probability, mask in results:
-            assert shot.labels is not None
-            counts.add(mask, shot.labels)
+        for frameset, probability, mask in results:
+            assert frameset.labels is not None
+            counts.add(mask, frameset.labels)
             pictures.append(
                 side_by_side(
-                    shot, probability, mask, PANEL, with_color=True, annotations=_annotations(stage, shot, mask)
+                    frameset, probability, mask, PANEL, with_color=True, annotations=_annotations(stage, frameset, mask)
                 )[..., ::-1]
             )
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -52,14 +52,14 @@ def main(arguments: Namespace) -> int:
     return 0
 
 
-def _annotations(stage: ObjectStage, shot: Shot, mask: Plane) -> Annotations:
+def _annotations(stage: ObjectStage, frameset: Frameset, mask: Array) -> Annotations:
     """From the node's mask, so that the demo needs no vision_msgs."""
-    assert shot.camera
+    assert frameset.camera
     found = stage.step(
-        shot.depth,
+        frameset.depth,
         mask,
         lambda: np.zeros_like(mask),
-        shot.camera,
+        frameset.camera,
         np.eye(4),
         z_up=False,
         seconds=1 / film.FPS,
@@ -67,10 +67,10 @@ def _annotations(stage: ObjectStage, shot: Shot, mask: Plane) -> Annotations:
         min_object_size=Settings.min_object_size,
         zones=(ZONE,),
     )
-    return Annotations(shot.camera, np.eye(4), found.objects, found.zones.values())
+    return Annotations(frameset.camera, np.eye(4), found.objects, found.zones.values())
 
 
-def _write_gif(path: Path, pictures: list[Plane]) -> None:
+def _write_gif(path: Path, pictures: list[Array]) -> None:
     palette, shown, frames = Image.fromarray(np.vstack(pictures[::10])).quantize(COLORS, kmeans=2), pictures[0], []
     for picture in pictures:
         shown = np.where(np.abs(picture.astype(np.int16) - shown).max(axis=2, keepdims=True) < UNSEEN, shown, picture)

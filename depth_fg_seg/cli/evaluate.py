@@ -50,8 +50,8 @@ def main(arguments: Namespace) -> int:
         for method, folder in saved.items():
             flat = len(clips) == 1 and not (folder / name).is_dir()
             runners[method] = SavedMasks(folder if flat else folder / name, recording.names)
-        with common.progress(recording, recording.length, name) as shots:
-            scores[name] = score_clip(shots, runners, WORST_FRAMES if arguments.worst else 0, bool(arguments.curve))
+        with common.progress(recording, recording.length, name) as framesets:
+            scores[name] = score_clip(framesets, runners, WORST_FRAMES if arguments.worst else 0, bool(arguments.curve))
         if scores[name][methods[0]].counts == Counts():
             raise ValueError(f"{clip} has no pixel to score: labels must carry the numbers of their depth files")
         for method, score in scores[name].items() if arguments.worst else ():
@@ -115,10 +115,10 @@ def _write_worst(folder: Path, score: Score) -> None:
     for old in folder.glob("worst_*.png"):
         old.unlink()
     for place, frame in enumerate(sorted(score.worst, reverse=True), 1):
-        assert frame.shot.labels is not None
+        assert frame.frameset.labels is not None
         write_png(
-            folder / f"worst_{place}_{frame.shot.name}.png",
-            error_picture(frame.shot.depth, frame.mask, frame.shot.labels),
+            folder / f"worst_{place}_{frame.frameset.name}.png",
+            error_picture(frame.frameset.depth, frame.mask, frame.frameset.labels),
         )
 
 

@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from depth_fg_seg.cli.arguments import make_parser
-from depth_fg_seg.process import how_to_install, tune_for_frames
+from depth_fg_seg.host.process import how_to_install, tune_for_frames
 
 INTERRUPTED = 130
 

@@ -31,8 +31,8 @@ def main(arguments: Namespace) -> int:
             player.wait_for_subscriber()
         time.sleep(arguments.delay)
         while not frames or arguments.loop:
-            with common.progress(player.play(arguments.rate), recording.length) as shots:
-                for _ in shots:
+            with common.progress(player.play(arguments.rate), recording.length) as framesets:
+                for _ in framesets:
                     frames += 1
         player.flush()
     except KeyboardInterrupt:

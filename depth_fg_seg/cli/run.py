@@ -17,10 +17,10 @@ from depth_fg_seg.outputs.writer import WriteOptions, refuse_existing
 from depth_fg_seg.parameters import Configuration
 from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.segmenter import Segmenter
+from depth_fg_seg.sources.frameset import Frameset
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.robot_poses import RobotPoses
 from depth_fg_seg.sources.saved_model import load_at_start, size_problem
-from depth_fg_seg.sources.shot import Shot
 from depth_fg_seg.sources.zone_frames import ZoneFrames
 
 _log = logging.getLogger("depth_fg_seg")
@@ -42,21 +42,21 @@ def main(arguments: Namespace) -> int:
     tally: Counter[str] = Counter()
     robot, placed, causes = RobotPoses(), set[str](), dict[str, str]()
     with common.noting_interrupts() as interrupts:
-        with closing(writer), common.progress(recording, recording.length) as shots:
-            for shot in shots:
-                if not tally and (problem := size_problem(segmenter.shape, shot.depth.shape)):
+        with closing(writer), common.progress(recording, recording.length) as framesets:
+            for frameset in framesets:
+                if not tally and (problem := size_problem(segmenter.shape, frameset.depth.shape)):
                     raise ValueError(problem)
                 if zones:
-                    _locate_zones(shot, settings, robot)
-                result = shot.segment(segmenter)
+                    _locate_zones(frameset, settings, robot)
+                result = frameset.segment(segmenter)
                 valid = result.state is State.TRACKING
-                writer.add(frame := Segmented(shot, result, segmenter, valid, odom_frame, settings.node.voxel_size))
+                writer.add(frame := Segmented(frameset, result, segmenter, valid, odom_frame, settings.node.voxel_size))
                 placed.update(zone.name for zone in frame.zones if zone.pose is not None)
                 causes.update((zone.name, zone.cause) for zone in frame.zones if valid)
                 tally.update(
                     frames=1,
-                    colour=int(shot.color is not None),
-                    pose=int(shot.pose is not None),
+                    colour=int(frameset.color is not None),
+                    pose=int(frameset.pose is not None),
                     distrusted=int(result.pose_hint is PoseHint.DISTRUSTED),
                     foreground=int(result.mask.any()),
                     **{result.state.value: 1},
@@ -76,12 +76,12 @@ def main(arguments: Namespace) -> int:
     return INTERRUPTED if interrupts else 0
 
 
-def _locate_zones(shot: Shot, settings: Configuration, robot: RobotPoses) -> None:
+def _locate_zones(frameset: Frameset, settings: Configuration, robot: RobotPoses) -> None:
     odom_frame = settings.pairing.odom_frame
-    for message in shot.tf_messages(odom_frame):
+    for message in frameset.tf_messages(odom_frame):
         robot.add(message)
-    why_no_pose = "the input gives none" if shot.pose is None else ""
-    shot.zone_frames = ZoneFrames.look_up(settings.segmenter.zones, robot, odom_frame, shot.stamp, why_no_pose)
+    why_no_pose = "the input gives none" if frameset.pose is None else ""
+    frameset.zone_frames = ZoneFrames.look_up(settings.segmenter.zones, robot, odom_frame, frameset.stamp, why_no_pose)
 
 
 def _segmenter(arguments: Namespace, settings: Configuration) -> Segmenter:

@@ -21,14 +21,14 @@ from depth_fg_seg.compute.lanes import (
 )
 from depth_fg_seg.compute.threads import share_rows
 
-Plane = NDArray[Any]
+Array = NDArray[Any]
 
 MARGIN = WIDTH  # zeros on each side of a plane, so that a stencil needs no case for the border
 MARGIN_ROWS = 2  # and above and below a plane of cells
 VGA_PIXELS = 640 * 480
 
 
-def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> Plane:
+def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> Array:
     """An array that starts on a cache line, so that no vector straddles two."""
     size = rows * columns * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
@@ -54,16 +54,16 @@ class Grid:
         self.cell_shape = rows // self.cell, _round_up(self.pixel_shape[1] // self.cell, WIDTH)
         self.cells_used = -(-height // self.cell), -(-width // self.cell)
 
-    def pixels(self, dtype: Any) -> Plane:
+    def pixels(self, dtype: Any) -> Array:
         return self._plane(self.pixel_shape, dtype, 0)
 
-    def cells(self, dtype: Any = np.float32) -> Plane:
+    def cells(self, dtype: Any = np.float32) -> Array:
         return self._plane(self.cell_shape, dtype, MARGIN_ROWS)
 
-    def crop(self, plane: Plane) -> Plane:
+    def crop(self, plane: Array) -> Array:
         return plane[: self.shape[0], : self.shape[1]]
 
-    def padded(self, image: Plane, dtype: Any) -> Plane:
+    def padded(self, image: Array, dtype: Any) -> Array:
         """An input as rows of whole vectors: always the same type to numba, and rarely a copy."""
         rows = np.require(image, dtype, ["C", "A"])
         if image.shape[:2] != self.pixel_shape:
@@ -73,7 +73,7 @@ class Grid:
         rows.flags.writeable = False
         return rows
 
-    def enlarge(self, cells: Plane) -> Plane:
+    def enlarge(self, cells: Array) -> Array:
         """A plane of cells as a plane of pixels."""
         return cells.repeat(self.cell, 1)[:, : self.pixel_shape[1]].repeat(self.cell, 0)
 
@@ -81,7 +81,7 @@ class Grid:
         """A length given in pixels at VGA, in cells of this grid."""
         return vga_pixels * self.scale / self.cell
 
-    def window(self, vga_pixels: float) -> Plane:
+    def window(self, vga_pixels: float) -> Array:
         """A square of cells for OpenCV's morphology, which reaches this far and at least two cells."""
         return np.ones((2 * max(round(self.cells_across(vga_pixels)), 2) + 1,) * 2, np.uint8)
 
@@ -91,7 +91,7 @@ class Grid:
         share_rows(self.threads, self.cell_shape[0], work, kernel, self.cell, *args)
 
     @staticmethod
-    def _plane(shape: tuple[int, int], dtype: Any, margin_rows: int) -> Plane:
+    def _plane(shape: tuple[int, int], dtype: Any, margin_rows: int) -> Array:
         padded = aligned_zeros(shape[0] + 2 * margin_rows, shape[1] + 2 * MARGIN, dtype)
         return padded[margin_rows : margin_rows + shape[0], MARGIN:-MARGIN]
 
@@ -116,7 +116,7 @@ def cell_column(x: int, cell: int) -> int:
 
 
 @inline
-def store_cells(cells: Plane, band: int, x: int, cell: int, values: Lanes) -> None:
+def store_cells(cells: Array, band: int, x: int, cell: int, values: Lanes) -> None:
     """Store the cells under pixel column x. Go left to right: the unused lanes are stored too."""
     store(cells, band, cell_column(x, cell), values)
 
@@ -130,13 +130,13 @@ def spread_over_pixels(values: Lanes, cell: int) -> Lanes:
 
 
 @inline
-def under_pixels(cells: Plane, band: int, x: int, cell: int) -> Lanes:
+def under_pixels(cells: Array, band: int, x: int, cell: int) -> Lanes:
     """For 16 pixels from column x, the value of the cell that each lies in."""
     return spread_over_pixels(load(cells, band, cell_column(x, cell)), cell)
 
 
 @inline
-def _along_row(cells: Plane, band: int, x: int, cell: int) -> Lanes:
+def _along_row(cells: Array, band: int, x: int, cell: int) -> Lanes:
     position = (ramp(0.0) + 0.5) / cell
     offset = position - floor(position) - 0.5
     here = under_pixels(cells, band, x, cell)
@@ -145,7 +145,7 @@ def _along_row(cells: Plane, band: int, x: int, cell: int) -> Lanes:
 
 
 @inline
-def rows_around(cells: Plane, band: int, x: int, cell: int) -> tuple[Lanes, Lanes, Lanes]:
+def rows_around(cells: Array, band: int, x: int, cell: int) -> tuple[Lanes, Lanes, Lanes]:
     """The first half of a bilinear enlargement: three rows of cells, each interpolated sideways."""
     above, below = max(band - 1, 0), min(band + 1, cells.shape[0] - 1)
     return _along_row(cells, above, x, cell), _along_row(cells, band, x, cell), _along_row(cells, below, x, cell)

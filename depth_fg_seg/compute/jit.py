@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 
-from depth_fg_seg.disk import writable
+from depth_fg_seg.host.disk import writable
 
 # Kernels never allocate, so they need no reference counts, which would cost an atomic per call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}

@@ -1,13 +1,13 @@
 """Neighbourhood operations on planes of cells."""
 
-from depth_fg_seg.compute.grid import MARGIN, Plane
+from depth_fg_seg.compute.grid import MARGIN, Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import exp
 
 
 @inline
-def greatest_around(plane: Plane, y: int, x: int) -> Lanes:
+def greatest_around(plane: Array, y: int, x: int) -> Lanes:
     """The maximum over 3 x 3 cells, of values that are not negative."""
     greatest = splat(0.0)
     for row in range(y - 1, y + 2):
@@ -17,7 +17,7 @@ def greatest_around(plane: Plane, y: int, x: int) -> Lanes:
 
 
 @inline
-def least_around(plane: Plane, y: int, x: int) -> Lanes:
+def least_around(plane: Array, y: int, x: int) -> Lanes:
     least = load(plane, y, x)
     for row in range(y - 1, y + 2):
         for column in range(x - 1, x + 2):
@@ -26,7 +26,7 @@ def least_around(plane: Plane, y: int, x: int) -> Lanes:
 
 
 @inline
-def sum_around(plane: Plane, y: int, x: int, radius: int) -> Lanes:
+def sum_around(plane: Array, y: int, x: int, radius: int) -> Lanes:
     result = splat(0.0)
     for row in range(y - radius, y + radius + 1):
         across = splat(0.0)
@@ -37,25 +37,25 @@ def sum_around(plane: Plane, y: int, x: int, radius: int) -> Lanes:
 
 
 @kernel
-def closeness(marked: Plane, deviation: float, scratch: Plane, out: Plane) -> None:
+def closeness(marked: Array, deviation: float, scratch: Array, out: Array) -> None:
     """exp(-d² / 2σ²), where d is the distance to the nearest cell above 0.5, or 0 beyond 3σ + 1.
 
     The squared distance splits into its two axes, so two short passes give it exactly.
     """
-    reach = min(int(3.0 * deviation) + 1, MARGIN)
-    beyond = reach * reach + 1.0  # planes hold beyond - d², so that the margin's zeros mean "far"
+    radius = min(int(3.0 * deviation) + 1, MARGIN)
+    beyond = radius * radius + 1.0  # planes hold beyond - d², so that the margin's zeros mean "far"
     rows, columns = marked.shape
     for y in range(rows):
         for x in range(0, columns, WIDTH):
             best = splat(0.0)
-            if any_lane(load(marked, y, x - reach) + load(marked, y, x) + load(marked, y, x + reach) > 0.5):
-                for step in range(-reach, reach + 1):
+            if any_lane(load(marked, y, x - radius) + load(marked, y, x) + load(marked, y, x + radius) > 0.5):
+                for step in range(-radius, radius + 1):
                     best = maximum(best, where(load(marked, y, x + step) > 0.5, beyond - step * step, 0.0))
             store(scratch, y, x, best)
     for y in range(rows):
         for x in range(0, columns, WIDTH):
             best = splat(0.0)
-            for step in range(max(-reach, -y), min(reach + 1, rows - y)):
+            for step in range(max(-radius, -y), min(radius + 1, rows - y)):
                 best = maximum(best, load(scratch, y + step, x) - step * step)
             if any_lane(best > 0.0):
                 best = where(best > 0.0, exp((best - beyond) * (0.5 / deviation**2)), 0.0)
@@ -63,7 +63,7 @@ def closeness(marked: Plane, deviation: float, scratch: Plane, out: Plane) -> No
 
 
 @inline
-def gradient(planes: tuple[Plane, ...], y: int, x: int) -> Lanes:
+def gradient(planes: tuple[Array, ...], y: int, x: int) -> Lanes:
     """The largest difference between opposite neighbours, in any channel."""
     largest = splat(0.0)
     for channel in range(len(planes)):

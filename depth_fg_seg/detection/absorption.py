@@ -1,16 +1,16 @@
 """Letting things that stay put become background, for users who ask for it."""
 
 from depth_fg_seg.background.mixture import RESTART
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, store, where
 from depth_fg_seg.compute.stencils import greatest_around
-from depth_fg_seg.frame import STEP
+from depth_fg_seg.frames.frame import STEP
 
 
 @kernel
 def _absorb(
-    depth: Plane, objects: Plane, seconds: float, limit: float, held: Plane, still: Plane, actions: Plane, out: Plane
+    depth: Array, objects: Array, seconds: float, limit: float, held: Array, still: Array, actions: Array, out: Array
 ) -> None:
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
@@ -29,7 +29,7 @@ class Absorption:
         self.still = grid.cells()  # seconds since then
         self._actions = grid.cells()
 
-    def mark(self, depth: Plane, objects: Plane, seconds: float, limit: float, actions: Plane) -> Plane:
+    def mark(self, depth: Array, objects: Array, seconds: float, limit: float, actions: Array) -> Array:
         """The actions, with RESTART in and beside the cells that have been still for `limit`."""
         _absorb(depth, objects, seconds, limit, self.held, self.still, actions, self._actions)
         return self._actions

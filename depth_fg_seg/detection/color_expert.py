@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 from depth_fg_seg.background.color import REGION_NOISE, UNSCALED, ColorModel, Gains, color_noise
 from depth_fg_seg.background.mixture import FORGET, HOLD, LEARN, RESTART, Noise
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, load_channels, maximum, splat, store, where
 from depth_fg_seg.compute.maths import count, total
 from depth_fg_seg.compute.stencils import closeness, gradient, greatest_around, least_around
-from depth_fg_seg.detection.light import color_change, gains, usual_color
+from depth_fg_seg.detection.light import color_change, gains, heaviest_color
 from depth_fg_seg.detection.regions import Regions
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.frames.frame import Frame
 
 TOO_DARK, TOO_BRIGHT = 0.15, 2.5  # gains beyond which colour is left out, and learned anew
 RESTART_SHARE = 0.4  # of the picture changed in colour alone: that is light
@@ -27,13 +27,13 @@ UNLIKE_LIGHT, STILL_UNLIKE_LIGHT = 0.3, 0.1  # the share that light must fail to
 
 @kernel
 def _find_changes(
-    model: Plane,
-    modes: tuple[Plane, ...],
+    model: Array,
+    modes: tuple[Array, ...],
     factors: Gains,
     noise: Noise,
-    in_depth: Plane,
-    changed: Plane,
-    unlike_light: Plane,
+    in_depth: Array,
+    changed: Array,
+    unlike_light: Array,
 ) -> float:
     """Returns the number of cells that changed in colour alone."""
     alone = splat(0.0)
@@ -47,15 +47,15 @@ def _find_changes(
 
 
 @kernel
-def _describe(model: Plane, usual: tuple[Plane, ...]) -> None:
-    for y in range(usual[0].shape[0]):
-        for x in range(0, usual[0].shape[1], WIDTH):
-            for channel, value in enumerate(usual_color(model, y, x)):
-                store(usual[channel], y, x, value)
+def _describe(model: Array, background_color: tuple[Array, ...]) -> None:
+    for y in range(background_color[0].shape[0]):
+        for x in range(0, background_color[0].shape[1], WIDTH):
+            for channel, value in enumerate(heaviest_color(model, y, x)):
+                store(background_color[channel], y, x, value)
 
 
 @inline
-def _agreement(in_depth: Plane, changed: Plane, y: int, x: int) -> Lanes:
+def _agreement(in_depth: Array, changed: Array, y: int, x: int) -> Lanes:
     """Of the cells around that are an object in depth, the share that colour sees too."""
     agreeing = cells = splat(0.0)
     for row in range(y - 2, y + 3):
@@ -68,19 +68,19 @@ def _agreement(in_depth: Plane, changed: Plane, y: int, x: int) -> Lanes:
 
 @kernel
 def _score_cells(
-    now: tuple[Plane, ...],
-    usual: tuple[Plane, ...],
+    now: tuple[Array, ...],
+    background_color: tuple[Array, ...],
     factor: float,
-    evidence: tuple[Plane, ...],
+    evidence: tuple[Array, ...],
     cell_share: float,
     worths: tuple[float, float],
-    out: tuple[Plane, ...],
+    out: tuple[Array, ...],
 ) -> None:
-    changed, unlike_light, cover, in_depth, near_depth, departure, before = evidence
+    changed, unlike_light, valid_fraction, in_depth, near_depth, departure, before = evidence
     members, area, substance, outline, reliable = out
     for y in range(changed.shape[0]):
         for x in range(0, changed.shape[1], WIDTH):
-            near, blind = load(near_depth, y, x) > 0.1, load(cover, y, x) < 0.5
+            near, blind = load(near_depth, y, x) > 0.1, load(valid_fraction, y, x) < 0.5
             store(reliable, y, x, _agreement(in_depth, changed, y, x) if any_lane(near) else splat(0.0))
 
             surely, followed = load(unlike_light, y, x) > 0.0, load(before, y, x) > 0.0
@@ -94,17 +94,17 @@ def _score_cells(
                 store(area, y, x, where(attached, 1.0, worth))
                 store(substance, y, x, count(surely) - where(followed, STILL_UNLIKE_LIGHT, UNLIKE_LIGHT))
                 # An object brings its own outline. A ghost has lost one, and soft light has none.
-                had = gradient(usual, y, x)
+                had = gradient(background_color, y, x)
                 gained = (gradient(now, y, x) * factor - had) / max(factor, 1.0)
                 against = where(followed, -0.25, where(gained < -NEW_EDGE, -1.0, -0.5))
                 vote = where(gained > NEW_EDGE + RELIT_EDGE * had, 1.0, against)
-                inside |= least_around(usual[1], y, x) <= 0.0  # the border of the picture is no outline
+                inside |= least_around(background_color[1], y, x) <= 0.0  # the border of the picture is no outline
                 store(outline, y, x, where(attached, 1.0, where(inside, 0.0, vote)))
             store(members, y, x, count(member))
 
 
 @kernel
-def _choose_actions(actions: Plane, departure: Plane, restart: bool, out: Plane) -> None:
+def _choose_actions(actions: Array, departure: Array, restart: bool, out: Array) -> None:
     """Colour follows depth's actions, and is forgotten where it belongs to a surface that has gone."""
     for y in range(out.shape[0]):
         for x in range(0, out.shape[1], WIDTH):
@@ -117,9 +117,9 @@ def _choose_actions(actions: Plane, departure: Plane, restart: bool, out: Plane)
 
 
 class InColor(NamedTuple):
-    areas: Plane  # of the object that a cell is in, in cells, or 0
-    changed: Plane  # 1 where MoG_RC sees a change, even one of light
-    agreement: Plane  # see `_agreement`
+    areas: Array  # of the object that a cell is in, in cells, or 0
+    changed: Array  # 1 where MoG_RC sees a change, even one of light
+    agreement: Array  # see `_agreement`
     factors: Gains  # these undo the change of light
     too_dark: bool = False
     outdated: bool = False  # the picture is too unlike the model, which must start again
@@ -134,13 +134,13 @@ class ColorExpert:
 
     def __init__(self, grid: Grid) -> None:
         self._grid, self._regions = grid, Regions(grid)
-        self._usual, self._scores = (tuple(grid.cells() for _ in range(3)) for _ in range(2))
+        self._background_color, self._scores = (tuple(grid.cells() for _ in range(3)) for _ in range(2))
         self._changed, self._unlike_light, self._agreement, self._members = (grid.cells() for _ in range(4))
         self._near_depth, self._actions, self._last, self._nothing = (grid.cells() for _ in range(4))
         self._described = -1  # the model's number of updates when `_usual` was taken
 
     def find(
-        self, frame: Frame, model: ColorModel, in_depth: Plane, departure: Plane, cell_worth: float, settling: bool
+        self, frame: Frame, model: ColorModel, in_depth: Array, departure: Array, cell_worth: float, settling: bool
     ) -> InColor:
         """`in_depth` has the objects that depth has found, and `departure` is the surface expert's.
 
@@ -162,13 +162,21 @@ class ColorExpert:
             return InColor(*unusable, UNSCALED, outdated=True)
         if not 0 <= model.regions.updates - self._described < min(model.regions.updates, DESCRIBE_EVERY):
             self._described = model.regions.updates
-            _describe(mixture, self._usual)
+            _describe(mixture, self._background_color)
         closeness(in_depth, grid.cells_across(FRINGE), self._members, self._near_depth)
-        evidence = self._changed, self._unlike_light, frame.cover, in_depth, self._near_depth, departure, self._last
+        evidence = (
+            self._changed,
+            self._unlike_light,
+            frame.valid_fraction,
+            in_depth,
+            self._near_depth,
+            departure,
+            self._last,
+        )
         out = self._members, *self._scores, self._agreement
         _score_cells(
             cells,
-            self._usual,
+            self._background_color,
             max(factors),
             evidence,
             grid.cell_share,
@@ -183,7 +191,7 @@ class ColorExpert:
         self._last[:] = found.areas if found else 0
         self._described = self._described if found and found.usable else -DESCRIBE_EVERY
 
-    def actions(self, actions: Plane, departure: Plane, restart: bool) -> Plane:
+    def actions(self, actions: Array, departure: Array, restart: bool) -> Array:
         """What the colour mixtures do in each cell, given what those of depth do."""
         _choose_actions(actions, departure, restart, self._actions)
         return self._actions

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from depth_fg_seg.background.keyframes import View
 from depth_fg_seg.background.mixture import Noise
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, look_up, maximum, minimum, store, where
 from depth_fg_seg.compute.maths import clip, count, rise
@@ -12,7 +12,7 @@ from depth_fg_seg.compute.stencils import least_around
 from depth_fg_seg.detection.fusion import EVEN, SURE, Opinion
 from depth_fg_seg.detection.regions import LONGEST_BASELINE
 from depth_fg_seg.detection.surface_expert import ESTABLISHED
-from depth_fg_seg.frame import STEP, Frame
+from depth_fg_seg.frames.frame import STEP, Frame
 from depth_fg_seg.geometry.poses import angle_and_shift
 from depth_fg_seg.geometry.projection import FX, LAST_COLUMN, Rays, moved, nearest_cell, project, rigid
 
@@ -29,13 +29,13 @@ SETTLED = 2.0  # votes for a surface, after which no other keyframe is asked
 
 @kernel
 def _vote(
-    cells: tuple[Plane, Plane],
+    cells: tuple[Array, Array],
     rays: Rays,
-    view: tuple[Plane, Plane],
-    pose: Plane,
+    view: tuple[Array, Array],
+    pose: Array,
     noise: Noise,
     terms: tuple[float, float],
-    votes: tuple[Plane, Plane],
+    votes: tuple[Array, Array],
 ) -> None:
     (depth, settled), (lens, right, down), (bent, firmness), (empty, occupied) = cells, rays, terms, votes
     m = rigid(pose)
@@ -63,7 +63,7 @@ def _vote(
 
 
 @kernel
-def _count_votes(votes: tuple[Plane, Plane], fill: Plane, opinion: Opinion) -> None:
+def _count_votes(votes: tuple[Array, Array], fill: Array, opinion: Opinion) -> None:
     for y in range(fill.shape[0]):
         for x in range(0, fill.shape[1], WIDTH):
             empty, occupied = load(votes[0], y, x), load(votes[1], y, x)
@@ -85,7 +85,7 @@ class FreeSpaceExpert:
         self._votes, self._opinion = (grid.cells(), grid.cells()), (grid.cells(), grid.cells())
         self._silent = grid.cells(), grid.cells()
 
-    def judge(self, frame: Frame, views: Sequence[View], time: float, noise: Noise, settled: Plane) -> Opinion:
+    def judge(self, frame: Frame, views: Sequence[View], time: float, noise: Noise, settled: Array) -> Opinion:
         """It has no opinion where `settled` is above 0. `time` is the map's."""
         if not views:
             return self._silent
@@ -93,7 +93,7 @@ class FreeSpaceExpert:
             scale, keyframe = max(view.misfit, 1.0), view.keyframe
             bent = BENT + (0 if frame.camera.calibrated else GUESSED_LENS * angle_and_shift(view.pose)[0])
             terms = bent, 1.0 if time - keyframe.made >= ESTABLISHED - 1e-6 else RECENT
-            planes, view_noise = (view.depth, view.near), (scale * noise[0], scale * noise[1])
-            _vote((frame.cell_depth, settled), frame.rays, planes, view.pose, view_noise, terms, self._votes)
+            images, view_noise = (view.depth, view.near), (scale * noise[0], scale * noise[1])
+            _vote((frame.cell_depth, settled), frame.rays, images, view.pose, view_noise, terms, self._votes)
         _count_votes(self._votes, frame.fill, self._opinion)
         return self._opinion

@@ -11,20 +11,20 @@ from depth_fg_seg.background.color import HOLD_TIME, UNSCALED
 from depth_fg_seg.background.fixed_view import SETTLED
 from depth_fg_seg.background.mixture import RESTART, Noise
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.detection.absorption import Absorption
 from depth_fg_seg.detection.color_expert import ColorExpert, InColor
 from depth_fg_seg.detection.free_space_expert import FreeSpaceExpert
 from depth_fg_seg.detection.fusion import Opinion, fuse
 from depth_fg_seg.detection.growth import Growth
 from depth_fg_seg.detection.history import History, MovementExpert, warp
+from depth_fg_seg.detection.method import Detection, Method
 from depth_fg_seg.detection.outline import PROBABILITIES, Outliner
 from depth_fg_seg.detection.plane_expert import PlaneExpert
 from depth_fg_seg.detection.regions import Regions
 from depth_fg_seg.detection.surface_expert import SurfaceExpert, Surfaces
 from depth_fg_seg.detection.void_expert import VoidExpert
-from depth_fg_seg.frame import Frame
-from depth_fg_seg.method import Detection, Method
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.bayes_net import BayesNet
@@ -32,14 +32,14 @@ from depth_fg_seg.predictors.bayes_net import BayesNet
 CREEPING = 3.0  # seconds after a camera has come to rest, in which it may still creep
 FEWEST_CELLS = 5  # however small the picture, fewer than this may be noise
 # The pixel experts only draw outlines, so their rows take turns to learn: each once in this many seconds.
-TURN, TURN_WHILE_YOUNG = 1.0, 0.25
-MOST_TURNS = 32
+ROW_PERIOD, ROW_PERIOD_WHILE_YOUNG = 1.0, 0.25
+LONGEST_STRIDE = 32
 
 
 class _Notes(NamedTuple):
-    objects: Plane
-    strides: Plane
-    departure: Plane
+    objects: Array
+    strides: Array
+    departure: Array
     in_color: InColor | None
 
 
@@ -59,7 +59,7 @@ class Fused(Method):
     def detect(self, frame: Frame, background: Background, fit: Fit, settings: Settings) -> Detection:
         fixed, noise, last = background.fixed, background.cell_noise(fit.at_rest), self._history(frame, fit)
         cell_worth = min(self.grid.cell_share / max(settings.min_object_size, 1e-9), 1 / FEWEST_CELLS)
-        behind = fixed.usual if fit.at_rest else fit.views[0].depth
+        behind = fixed.background_depth if fit.at_rest else fit.views[0].depth
         prior = self._predictor.predict(
             frame.cell_depth, last.depth, last.objects, behind, background.range, frame.seconds
         )
@@ -105,17 +105,21 @@ class Fused(Method):
 
     def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
         fixed, noise = background.fixed, background.pixel_noise()
-        frames = (TURN if fixed.age > SETTLED else TURN_WHILE_YOUNG) / frame.seconds if fixed.pixels.updates else 1
-        turns = int(min(2 ** round(math.log2(max(frames, 1))), MOST_TURNS))  # so that jitter passes over no row
-        fixed.pixels.learn((frame.depth,), found.actions, noise, frame.seconds, memory, stride=turns)
-        fixed.sway.learn(frame.cell_depth, fixed.usual, fixed.deviation, frame.seconds)
+        frames = (
+            (ROW_PERIOD if fixed.age > SETTLED else ROW_PERIOD_WHILE_YOUNG) / frame.seconds
+            if fixed.pixels.updates
+            else 1
+        )
+        stride = int(min(2 ** round(math.log2(max(frames, 1))), LONGEST_STRIDE))  # so that jitter passes over no row
+        fixed.pixels.learn((frame.depth,), found.actions, noise, frame.seconds, memory, stride=stride)
+        fixed.sway.learn(frame.cell_depth, fixed.background_depth, fixed.deviation, frame.seconds)
         notes: _Notes | None = found.notes
         in_color = notes and notes.in_color
         if frame.color and not frame.color.age and not (in_color and in_color.too_dark):
             departure = (notes or self._surfaces.silent).departure
             actions = self._color.actions(found.actions, departure, restart=not in_color or in_color.outdated)
             factors = in_color.factors if in_color else UNSCALED
-            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, factors, turns)
+            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, factors, stride)
 
     def _history(self, frame: Frame, fit: Fit) -> History:
         if not fit.has_moved:

@@ -1,7 +1,7 @@
 """Bayes' rule for one expert, and the mixture of experts."""
 
 from depth_fg_seg.background.mixture import Noise, Sample, likelihood
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, exp
@@ -16,11 +16,11 @@ EVEN = 3.25  # standard deviations in front of a surface at which both are as li
 PER_DEVIATION = 2.0
 SILENT = 1e-3  # the weight of the prior alone, which decides where no expert knows the place
 
-Opinion = tuple[Plane, Plane]  # an expert's evidence for each cell, and its weight: how reliable it is there
+Opinion = tuple[Array, Array]  # an expert's evidence for each cell, and its weight: how reliable it is there
 
 
 @inline
-def background_ratio(model: Plane, y: int, x: int, sample: Sample, noise: Noise) -> tuple[Lanes, Flags]:
+def background_ratio(model: Array, y: int, x: int, sample: Sample, noise: Noise) -> tuple[Lanes, Flags]:
     """A mixture's likelihood of background over that of foreground, and whether it has an opinion."""
     density, known = likelihood(model, y, x, sample, noise)
     if len(sample) == 1:
@@ -61,7 +61,7 @@ def _mixed(opinions: tuple[Opinion, ...], y: int, x: int, prior: Lanes) -> tuple
 
 @kernel
 def fuse(
-    direct: tuple[Opinion, ...], indirect: tuple[Opinion, ...], prior: Plane, depth: Plane, out: tuple[Plane, ...]
+    direct: tuple[Opinion, ...], indirect: tuple[Opinion, ...], prior: Array, depth: Array, out: tuple[Array, ...]
 ) -> None:
     """The mixture of experts over cells.
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, maximum, store, where
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.compute.stencils import greatest_around
 from depth_fg_seg.detection.history import JOINED, PROVEN
-from depth_fg_seg.frame import STEP
+from depth_fg_seg.frames.frame import STEP
 
 JOINT = 0.03  # neighbours on one surface differ by less than this share of their depth, and three deviations
 LARGEST_GROWTH = 5.0  # a piece may be this many times the size of the object that it joins
@@ -23,7 +23,7 @@ _UNDECIDED, _VISITED = 1.0, 2.0
 
 
 @inline
-def _flood(start: int, cells: tuple[Plane, ...], state: Plane, noise: Noise, queue: Plane, sums: Plane) -> int:
+def _flood(start: int, cells: tuple[Array, ...], state: Array, noise: Noise, queue: Array, sums: Array) -> int:
     """List the piece that holds this cell, and sum over it. Returns its area."""
     (depth, kept, support), (rows, columns) = cells, state.shape
     for entry in range(len(sums)):
@@ -56,13 +56,13 @@ def _flood(start: int, cells: tuple[Plane, ...], state: Plane, noise: Noise, que
 
 @inline
 def _judge_pieces(
-    cells: tuple[Plane, ...],
-    state: Plane,
+    cells: tuple[Array, ...],
+    state: Array,
     noise: Noise,
     cell_worth: float,
-    queue: Plane,
-    sums: Plane,
-    out: tuple[Plane, Plane],
+    queue: Array,
+    sums: Array,
+    out: tuple[Array, Array],
 ) -> None:
     (_, kept, support), (rows, columns), (areas, objects) = cells, state.shape, out
     for y in range(rows):
@@ -89,13 +89,13 @@ def _judge_pieces(
 
 @kernel
 def _grow(
-    cells: tuple[Plane, ...],
+    cells: tuple[Array, ...],
     noise: Noise,
     cell_worth: float,
-    work: tuple[Plane, Plane],
-    queue: Plane,
-    sums: Plane,
-    out: tuple[Plane, Plane],
+    work: tuple[Array, Array],
+    queue: Array,
+    sums: Array,
+    out: tuple[Array, Array],
 ) -> None:
     (depth, probability, proof, signs, kept, last_depth, last, prior), (state, support), (areas, objects) = (
         cells,
@@ -132,7 +132,7 @@ class Growth:
         self._work, self._out = (grid.cells(), grid.cells()), (grid.cells(), grid.cells())
         self._queue, self._sums = np.zeros(grid.cell_shape[0] * grid.cell_shape[1], np.int32), np.zeros(OCCLUDED + 1)
 
-    def grow(self, cells: tuple[Plane, ...], noise: Noise, cell_worth: float) -> tuple[Plane, Plane]:
+    def grow(self, cells: tuple[Array, ...], noise: Noise, cell_worth: float) -> tuple[Array, Array]:
         """For each cell, the area of its object, and 0, JOINED or PROVEN.
 
         The cells are depth, the mixture's probability, proof and signs, the areas of the proven regions, the last

@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, floor, load, look_up, maximum, minimum, store, where
 from depth_fg_seg.compute.maths import clip, rise
 from depth_fg_seg.detection.fusion import SURE, Opinion
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.projection import Rays, moved, nearest_cell, project, rigid
 
 FASTEST = 2500.0  # millimetres a second; a larger change of depth is another surface
@@ -21,9 +21,9 @@ MEMORY = 1.0  # seconds
 class History(NamedTuple):
     """In the cells of the current frame."""
 
-    depth: Plane
-    objects: Plane  # 0 for none, JOINED, or PROVEN
-    strides: Plane  # how far the surface has lately moved away from the camera (+) or toward it (-)
+    depth: Array
+    objects: Array  # 0 for none, JOINED, or PROVEN
+    strides: Array  # how far the surface has lately moved away from the camera (+) or toward it (-)
 
 
 JOINED, PROVEN = 0.75, 1.0  # a cell that only touches an object; one that has had evidence of its own
@@ -37,7 +37,7 @@ def _slope(before: Lanes, here: Lanes, after: Lanes) -> Lanes:
 
 
 @kernel
-def warp(last: tuple[Plane, ...], depth: Plane, rays: Rays, motion: Plane, out: tuple[Plane, ...]) -> None:
+def warp(last: tuple[Array, ...], depth: Array, rays: Rays, motion: Array, out: tuple[Array, ...]) -> None:
     (lens, right, down), m = rays, rigid(motion)
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
@@ -56,12 +56,12 @@ def warp(last: tuple[Plane, ...], depth: Plane, rays: Rays, motion: Plane, out: 
 
 @kernel
 def _judge(
-    cells: tuple[Plane, Plane],
-    last: tuple[Plane, ...],
+    cells: tuple[Array, Array],
+    last: tuple[Array, ...],
     noise: Noise,
     fastest: float,
     kept: float,
-    out: tuple[Plane, ...],
+    out: tuple[Array, ...],
 ) -> None:
     (depth, contrast), (strides, evidence, weight) = cells, out
     for y in range(depth.shape[0]):
@@ -84,7 +84,7 @@ class MovementExpert:
     def __init__(self, grid: Grid) -> None:
         self._out = grid.cells(), grid.cells(), grid.cells()
 
-    def judge(self, frame: Frame, last: History, noise: Noise, contrast: Plane) -> tuple[Opinion, Plane]:
+    def judge(self, frame: Frame, last: History, noise: Noise, contrast: Array) -> tuple[Opinion, Array]:
         """Also returns the strides, for the next frame. It is silent where `contrast` is negative: on what sways."""
         limits = FASTEST * frame.seconds, math.exp(-frame.seconds / MEMORY)
         _judge((frame.cell_depth, contrast), tuple(last), noise, *limits, self._out)

@@ -9,7 +9,7 @@ from depth_fg_seg.background.color import PIXEL_NOISE, Gains, color_noise
 from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
 from depth_fg_seg.background.mixture import HOLD, LEARN, MODES, Noise, noise_deviation
 from depth_fg_seg.background.noise import QUIETER
-from depth_fg_seg.compute.grid import Grid, Plane, between_rows, rows_around, under_pixels
+from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, under_pixels
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
@@ -31,7 +31,7 @@ from depth_fg_seg.compute.stencils import greatest_around, least_around
 from depth_fg_seg.detection.color_expert import OWN_RIGHT, InColor
 from depth_fg_seg.detection.fusion import EVEN, mix
 from depth_fg_seg.detection.light import color_change
-from depth_fg_seg.frame import FAR, STEP, Frame
+from depth_fg_seg.frames.frame import FAR, STEP, Frame
 
 # All in log-odds.
 PRIOR = 4.0  # the regions' prior runs from -PRIOR to +PRIOR across an outline
@@ -51,19 +51,19 @@ ABOVE_EVEN = 0.504  # the first level above one half
 LEVELS = 255  # a probability is held in a byte until someone reads it
 PROBABILITIES = np.arange(LEVELS + 1, dtype=np.float32) / np.float32(LEVELS)
 
-DepthExpert = tuple[Plane, Plane, Noise]
-ColorExpert = tuple[tuple[Plane, ...], Plane, Gains, Noise, Plane, Plane]
+DepthExpert = tuple[Array, Array, Noise]
+ColorExpert = tuple[tuple[Array, ...], Array, Gains, Noise, Array, Array]
 
 
 class Outline(NamedTuple):
-    levels: Plane  # the probability of each pixel, from 0 to LEVELS
-    mask: Plane
-    foreground: Plane  # 1 in the cells of objects
-    actions: Plane  # HOLD under and beside them
+    levels: Array  # the probability of each pixel, from 0 to LEVELS
+    mask: Array
+    foreground: Array  # 1 in the cells of objects
+    actions: Array  # HOLD under and beside them
 
 
 @inline
-def _depth_span(depth: Plane, objects: Plane, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes, Flags]:
+def _depth_span(depth: Array, objects: Array, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes, Flags]:
     """The depths at which a pixel is nearer to the object's cells around than to the others; and if none is between."""
     low, high = splat(FAR), splat(0.0)
     for row in range(y - 1, y + 2):
@@ -83,11 +83,11 @@ def _depth_span(depth: Plane, objects: Plane, y: int, x: int, noise: Noise) -> t
 
 @kernel
 def _gather(
-    depth_cells: tuple[Plane, ...],
-    color_cells: tuple[Plane, ...],
+    depth_cells: tuple[Array, ...],
+    color_cells: tuple[Array, ...],
     noise: Noise,
     cell_share: float,
-    out: tuple[Plane, ...],
+    out: tuple[Array, ...],
 ) -> None:
     in_depth, fill, contrast, cell_depth = depth_cells
     in_color, changed, reliable = color_cells
@@ -124,7 +124,7 @@ def _gather(
 
 @inline
 def _against_mixture(
-    model: Plane, y: int, x: int, z: Lanes, noise: Noise, half: Lanes, inside: Flags
+    model: Array, y: int, x: int, z: Lanes, noise: Noise, half: Lanes, inside: Flags
 ) -> tuple[Lanes, Flags]:
     """MoG_D's log-odds, which are even at `half` deviations in front of the background, and whether it knows any."""
     lasting = lasting_weight(model, y, x)
@@ -185,10 +185,10 @@ def _draw(
     cell: int,
     depth_expert: DepthExpert,
     color_expert: ColorExpert | None,
-    cells: tuple[Plane, ...],
+    cells: tuple[Array, ...],
     threshold: float,
-    levels: Plane,
-    mask: Plane,
+    levels: Array,
+    mask: Array,
 ) -> None:
     """The outputs come in as zeros."""
     depth, model, noise = depth_expert
@@ -240,8 +240,8 @@ class Outliner:
         frame: Frame,
         view: FixedView,
         noise: Noise,
-        in_depth: Plane,
-        contrast: Plane,
+        in_depth: Array,
+        contrast: Array,
         in_color: InColor | None,
         threshold: float,
     ) -> Outline:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, splat, store, where
 from depth_fg_seg.detection.fusion import SURE, Opinion
-from depth_fg_seg.frame import STEP, Frame
+from depth_fg_seg.frames.frame import STEP, Frame
 from depth_fg_seg.geometry.projection import Rays
 from depth_fg_seg.odometry.features import A, B, C, X, Y, Z
 from depth_fg_seg.odometry.registration import Fit
@@ -24,7 +24,7 @@ SPAN = 2  # cells to the neighbours that must be on the plane too; someone who c
 
 
 @inline
-def _is_on(plane: tuple[float, float, float], table: Plane, index: int, noise: Noise, slack: float) -> bool:
+def _is_on(plane: tuple[float, float, float], table: Array, index: int, noise: Noise, slack: float) -> bool:
     """A plane is the points whose product with it is 1."""
     z, length = table[index, Z], (plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2) ** 0.5
     off = abs(plane[0] * table[index, X] + plane[1] * table[index, Y] + plane[2] * z - 1)
@@ -33,7 +33,7 @@ def _is_on(plane: tuple[float, float, float], table: Plane, index: int, noise: N
 
 
 @inline
-def _best_seed(table: Plane, taken: Plane, noise: Noise) -> tuple[float, float, float]:
+def _best_seed(table: Array, taken: Array, noise: Noise) -> tuple[float, float, float]:
     best, most = (0.0, 0.0, 0.0), 0
     for trial in range(SEEDS):
         seed = (2 * trial + 1) * len(table) // (2 * SEEDS)
@@ -51,7 +51,7 @@ def _best_seed(table: Plane, taken: Plane, noise: Noise) -> tuple[float, float, 
 
 @inline
 def _refit(
-    plane: tuple[float, float, float], table: Plane, taken: Plane, noise: Noise, slack: float
+    plane: tuple[float, float, float], table: Array, taken: Array, noise: Noise, slack: float
 ) -> tuple[float, float, float]:
     """Least squares in inverse depth, where noise is about even."""
     n = sx = sy = sw = xx = xy = yy = xw = yw = 1e-30
@@ -67,7 +67,7 @@ def _refit(
 
 
 @inline
-def _claim(plane: tuple[float, float, float], table: Plane, taken: Plane, noise: Noise) -> tuple[float, float]:
+def _claim(plane: tuple[float, float, float], table: Array, taken: Array, noise: Noise) -> tuple[float, float]:
     """Take a plane's features. Returns their number, and about their standard deviation in its narrower direction."""
     n = sx = sy = sz = xx = yy = zz = xy = xz = yz = 1e-30
     for index in range(len(table)):
@@ -82,7 +82,7 @@ def _claim(plane: tuple[float, float, float], table: Plane, taken: Plane, noise:
 
 
 @kernel
-def find_planes(table: Plane, noise: Noise, taken: Plane, planes: Plane) -> int:
+def find_planes(table: Array, noise: Noise, taken: Array, planes: Array) -> int:
     """The largest planes among the surface features. Returns how many."""
     found = 0
     for _ in range(PLANES if len(table) > SEEDS else 0):
@@ -103,14 +103,14 @@ def find_planes(table: Plane, noise: Noise, taken: Plane, planes: Plane) -> int:
 
 
 @inline
-def _cells_on(plane: Plane, depth: Plane, rays: Rays, noise: Noise, y: int, x: int) -> Flags:
+def _cells_on(plane: Array, depth: Array, rays: Rays, noise: Noise, y: int, x: int) -> Flags:
     z: Lanes = load(depth, y, x)
     off = abs(z * (plane[0] * load(rays[1], y, x) + plane[1] * load(rays[2], y, x) + plane[2]) - 1.0)
     return off * z < DEVIATIONS * noise_deviation(noise, z) + UNEVEN * plane[3] * z
 
 
 @kernel
-def _judge(depth: Plane, known: tuple[Plane, Plane], rays: Rays, planes: Plane, noise: Noise, opinion: Opinion) -> None:
+def _judge(depth: Array, known: tuple[Array, Array], rays: Rays, planes: Array, noise: Noise, opinion: Opinion) -> None:
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             open_, weight = (load(depth, y, x) > 0.0) & (load(known[0], y, x) + load(known[1], y, x) <= 0.0), splat(0.0)
@@ -134,7 +134,7 @@ class PlaneExpert:
         self._opinion = grid.cells(), grid.cells()
         self._planes, self._age = np.zeros((0, 4), np.float32), REFRESH
 
-    def judge(self, frame: Frame, fit: Fit, noise: Noise, weights: tuple[Plane, Plane]) -> Opinion:
+    def judge(self, frame: Frame, fit: Fit, noise: Noise, weights: tuple[Array, Array]) -> Opinion:
         """It speaks only where the `weights` of the direct experts are 0."""
         self._age += frame.seconds
         if fit.has_moved or self._age >= REFRESH:

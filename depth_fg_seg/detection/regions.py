@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, store, where
 from depth_fg_seg.compute.maths import count
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.projection import FX, LAST_COLUMN
 
 LONGEST_BASELINE = 120.0  # millimetres, as of a ZED
 
 
 @inline
-def _claim_run(members: Plane, y: int, x: int, runs: Plane, found: int) -> int:
+def _claim_run(members: Array, y: int, x: int, runs: Array, found: int) -> int:
     """Take the row of members through (y, x) out of the plane, and list it."""
     start, stop = x, x + 1
     while start > 0 and members[y, start - 1] > 0:
@@ -27,7 +27,7 @@ def _claim_run(members: Plane, y: int, x: int, runs: Plane, found: int) -> int:
 
 
 @inline
-def _claim_region(members: Plane, y: int, x: int, runs: Plane) -> int:
+def _claim_region(members: Array, y: int, x: int, runs: Array) -> int:
     """List the runs that are joined to (y, x) by a side. Returns how many."""
     done, found = 0, _claim_run(members, y, x, runs, 0)
     while done < found:
@@ -41,7 +41,7 @@ def _claim_region(members: Plane, y: int, x: int, runs: Plane) -> int:
 
 
 @inline
-def _sum(score: Plane, runs: Plane, found: int) -> float:
+def _sum(score: Array, runs: Array, found: int) -> float:
     summed = 0.0
     for run in range(found):
         for column in range(runs[run, 1], runs[run, 2]):
@@ -51,7 +51,7 @@ def _sum(score: Plane, runs: Plane, found: int) -> float:
 
 @kernel
 def _keep(
-    candidates: tuple[Plane, Plane], scores: tuple[Plane, ...], worth: float, work: tuple[Plane, Plane], kept: Plane
+    candidates: tuple[Array, Array], scores: tuple[Array, ...], worth: float, work: tuple[Array, Array], kept: Array
 ) -> None:
     (rows, columns), (members, runs) = kept.shape, work
     for y in range(rows):
@@ -77,23 +77,23 @@ def _keep(
 
 
 @kernel
-def _fill_holes(cover: Plane, objects: Plane, above: Plane, below: Plane, filled: Plane) -> None:
-    rows, columns = cover.shape
+def _fill_holes(valid_fraction: Array, objects: Array, above: Array, below: Array, filled: Array) -> None:
+    rows, columns = valid_fraction.shape
     for y in range(rows):  # is the first cell with a reading, looking up, part of an object? And down?
         up = rows - 1 - y
         for x in range(0, columns, WIDTH):
-            store(above, y, x, where(load(cover, y, x) > 0.0, load(objects, y, x), load(above, y - 1, x)))
+            store(above, y, x, where(load(valid_fraction, y, x) > 0.0, load(objects, y, x), load(above, y - 1, x)))
             store(filled, y, x, load(objects, y, x))
-            store(below, up, x, where(load(cover, up, x) > 0.0, load(objects, up, x), load(below, up + 1, x)))
+            store(below, up, x, where(load(valid_fraction, up, x) > 0.0, load(objects, up, x), load(below, up + 1, x)))
     for y in range(rows):
         stop = 0
         for first in range(0, columns, WIDTH):
-            if not any_lane((load(cover, y, first) <= 0.0) & (load(objects, y, first - 1) > 0.0)):
+            if not any_lane((load(valid_fraction, y, first) <= 0.0) & (load(objects, y, first - 1) > 0.0)):
                 continue
             for start in range(max(first, stop + 1), first + WIDTH):
-                if start > stop and cover[y, start] <= 0 and objects[y, start - 1] > 0:
+                if start > stop and valid_fraction[y, start] <= 0 and objects[y, start - 1] > 0:
                     stop = start
-                    while stop < columns and cover[y, stop] <= 0:
+                    while stop < columns and valid_fraction[y, stop] <= 0:
                         stop += 1
                     if stop < columns and objects[y, stop] > 0:
                         for x in range(start, stop):
@@ -101,7 +101,7 @@ def _fill_holes(cover: Plane, objects: Plane, above: Plane, below: Plane, filled
 
 
 @kernel
-def _fill_blind_band(depth: Plane, lens: Plane, objects: Plane) -> None:
+def _fill_blind_band(depth: Array, lens: Array, objects: Array) -> None:
     """A camera that triangulates reads nothing in a band at one side, which is the wider the nearer a surface is."""
     for y in range(depth.shape[0]):
         for border, inward in ((0, 1), (int(lens[LAST_COLUMN]), -1)):
@@ -119,7 +119,7 @@ class Regions:
         self._work = grid.cells(), np.zeros((grid.cell_shape[0] * grid.cell_shape[1] // 2, 3), np.int32)
         self._kept, self._above, self._below, self._filled = (grid.cells() for _ in range(4))
 
-    def keep(self, probability: Plane, allowed: Plane, scores: tuple[Plane, ...], worth: float) -> Plane:
+    def keep(self, probability: Array, allowed: Array, scores: tuple[Array, ...], worth: float) -> Array:
         """The areas of the regions over which each score, times its worth, sums to 1.
 
         A region is made of the cells that are allowed, and more likely foreground than not.
@@ -127,11 +127,11 @@ class Regions:
         _keep((probability, allowed), scores, worth, self._work, self._kept)
         return self._kept
 
-    def fill_holes(self, frame: Frame, objects: Plane) -> Plane:
+    def fill_holes(self, frame: Frame, objects: Array) -> Array:
         """The objects, and the cells without readings that have an object on all four sides.
 
         The projector's shadow has background on one side, so it stays out.
         """
-        _fill_holes(frame.cover, objects, self._above, self._below, self._filled)
+        _fill_holes(frame.valid_fraction, objects, self._above, self._below, self._filled)
         _fill_blind_band(frame.cell_depth, frame.rays[0], self._filled)
         return self._filled

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
 from depth_fg_seg.background.mixture import HOLD, MODES, Noise
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, minimum, splat, sqrt, store, where
 from depth_fg_seg.compute.maths import count, rise
 from depth_fg_seg.detection.fusion import EVEN, SURE, Opinion, evidence_of
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.frames.frame import Frame
 
 ESTABLISHED = 0.5  # seconds for which a surface must have stayed, to be background and not someone who walks
 QUIET = 2.0  # deviations from the background depth, within which the mixture is not fetched
@@ -20,12 +20,12 @@ SLIPPED, CLEAR = 1.5, 6.0  # deviations beyond what a slip explains, over which 
 
 class Surfaces(NamedTuple):
     opinion: Opinion
-    contrast: Plane  # deviations by which a cell is in front of all that is familiar
-    departure: Plane  # deviations by which it is off the background depth, either way
+    contrast: Array  # deviations by which a cell is in front of all that is familiar
+    departure: Array  # deviations by which it is off the background depth, either way
 
 
 @inline
-def _standing_out(model: Plane, y: int, x: int, z: Lanes, noise: Noise) -> tuple[Lanes, Flags, Flags]:
+def _standing_out(model: Array, y: int, x: int, z: Lanes, noise: Noise) -> tuple[Lanes, Flags, Flags]:
     """Deviations in front of the farthest surface; whether that, or one that matches, is established; and lasting."""
     lasting = lasting_weight(model, y, x)
     farthest = to_farthest = matching = splat(0.0)
@@ -39,24 +39,24 @@ def _standing_out(model: Plane, y: int, x: int, z: Lanes, noise: Noise) -> tuple
 
 @kernel
 def _judge(
-    cells: tuple[Plane, Plane, Plane], model: Plane, noise: Noise, view: tuple[Plane, ...], out: tuple[Plane, ...]
+    cells: tuple[Array, Array, Array], model: Array, noise: Noise, view: tuple[Array, ...], out: tuple[Array, ...]
 ) -> None:
-    (depth, cover, prior), (evidence, weights, contrast, departure) = cells, out
-    usual, deviation, seen_for, near, far, edge, steady, sway_low, sway_high = view
+    (depth, valid_fraction, prior), (evidence, weights, contrast, departure) = cells, out
+    background_depth, deviation, seen_for, near, far, edge, steady, sway_low, sway_high = view
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             z, spread = load(depth, y, x), load(deviation, y, x)
-            off_usual = abs(load(usual, y, x) - z) / spread
+            offset = abs(load(background_depth, y, x) - z) / spread
             value, weight, deviations, departed = splat(-SURE), where(z > 0.0, 1.0, 0.0), splat(0.0), splat(0.0)
-            if any_lane((z > 0.0) & ~((off_usual < QUIET) & (load(seen_for, y, x) >= ESTABLISHED))):
+            if any_lane((z > 0.0) & ~((offset < QUIET) & (load(seen_for, y, x) >= ESTABLISHED))):
                 deviations, established, lasting = _standing_out(model, y, x, z, noise)
-                deviations = where(z > 0.0, minimum(deviations, off_usual), 0.0)
+                deviations = where(z > 0.0, minimum(deviations, offset), 0.0)
                 departed = maximum(maximum(load(near, y, x) - z, z - load(far, y, x)), 0.0) / spread
-                departed = where(z * load(usual, y, x) > 0.0, departed, 0.0)
+                departed = where(z * load(background_depth, y, x) > 0.0, departed, 0.0)
                 value = evidence_of(deviations)
                 # A slip of the camera tilts a floor, and moves an edge.
                 value = where((departed > 0.0) | (load(edge, y, x) > 0.0), value, minimum(value, -0.5 * SURE))
-                trust = maximum(load(steady, y, x) + load(prior, y, x), UNSTEADY) * load(cover, y, x)
+                trust = maximum(load(steady, y, x) + load(prior, y, x), UNSTEADY) * load(valid_fraction, y, x)
                 trust = minimum(trust, 1.0) * maximum(rise(departed, SLIPPED, CLEAR), EXPLAINED)
                 # What is behind all surfaces, or on a new one, is in space of which nothing is known.
                 weight = where(value > 0.0, trust, where(established | (deviations > EVEN), weight, 0.0))
@@ -72,7 +72,7 @@ def _judge(
 
 
 @kernel
-def _hold_suspects(contrast: Plane, actions: Plane, out: Plane) -> None:
+def _hold_suspects(contrast: Array, actions: Array, out: Array) -> None:
     for y in range(out.shape[0]):
         for x in range(0, out.shape[1], WIDTH):
             action = load(actions, y, x)
@@ -91,13 +91,13 @@ class SurfaceExpert:
         self._actions, nothing = grid.cells(), grid.cells()
         self.silent = Surfaces((nothing, nothing), nothing, nothing)
 
-    def judge(self, frame: Frame, view: FixedView, noise: Noise, prior: Plane) -> Surfaces:
-        planes = view.usual, view.deviation, view.seen_for, view.near, view.far, view.edge, view.steady
+    def judge(self, frame: Frame, view: FixedView, noise: Noise, prior: Array) -> Surfaces:
+        planes = view.background_depth, view.deviation, view.seen_for, view.near, view.far, view.edge, view.steady
         planes_and_sway = *planes, view.sway.low, view.sway.high
-        _judge((frame.cell_depth, frame.cover, prior), view.cells.model, noise, planes_and_sway, self._out)
+        _judge((frame.cell_depth, frame.valid_fraction, prior), view.cells.model, noise, planes_and_sway, self._out)
         return Surfaces(self._out[:2], *self._out[2:])
 
-    def actions(self, surfaces: Surfaces, actions: Plane) -> Plane:
+    def actions(self, surfaces: Surfaces, actions: Array) -> Array:
         """A patch that is a little too near is not learned either, or the model would follow someone who creeps."""
         _hold_suspects(surfaces.contrast, actions, self._actions)
         return self._actions

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.sources.labels import FOREGROUND, SHADOW
 
 LEVELS = 256
@@ -13,19 +13,19 @@ _SIDE, _MARGIN, _LEGEND = 600, 70, 220  # pixels
 _COLORS = (178, 114, 0), (0, 94, 213), (115, 158, 0), (167, 121, 204), (0, 159, 230), (233, 180, 86), (0, 0, 0)
 
 
-def histograms(probability: Plane, labels: Plane) -> Plane:
+def histograms(probability: Array, labels: Array) -> Array:
     """Of 8-bit probability: one row for the background's pixels, and one for the foreground's."""
     classes = labels <= SHADOW, labels == FOREGROUND
     return np.array([np.bincount(probability[each], minlength=LEVELS) for each in classes])
 
 
-def curve(counts: Plane) -> Plane:
+def curve(counts: Array) -> Array:
     """Rows of recall and precision, for each threshold that finds something. A plain mask gives one row."""
     false_alarms, hits = np.cumsum(counts[:, :0:-1], axis=1)[:, counts[:, :0:-1].any(axis=0)]
     return np.column_stack((hits / max(counts[1].sum(), 1), hits / (hits + false_alarms)))
 
 
-def curve_picture(counts: Mapping[str, Plane]) -> Plane:
+def curve_picture(counts: Mapping[str, Array]) -> Array:
     picture = np.full((_SIDE + 2 * _MARGIN, _SIDE + 2 * _MARGIN + _LEGEND, 3), 255, np.uint8)
 
     def at(recall: float, precision: float, right: int = 0, down: int = 0) -> tuple[int, int]:

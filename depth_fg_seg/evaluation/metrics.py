@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.sources.labels import FOREGROUND, SHADOW
 
 Measures = dict[str, float]  # NaN where there is nothing to divide by
@@ -27,7 +27,7 @@ class Counts:
     def __add__(self, other: "Counts") -> "Counts":
         return Counts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
-    def add(self, mask: Plane, labels: Plane) -> int:
+    def add(self, mask: Array, labels: Array) -> int:
         """Count a frame. Returns its errors."""
         found, foreground, background = mask > 0, labels == FOREGROUND, labels <= SHADOW
         hits, false_alarms = int(np.count_nonzero(found & foreground)), int(np.count_nonzero(found & background))

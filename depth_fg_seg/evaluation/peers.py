@@ -6,15 +6,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.inputs import millimetres
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.checks import millimetres
 from depth_fg_seg.objects import Findings
 from depth_fg_seg.result import PoseHint, Result, State
 from depth_fg_seg.segmenter import Segmenter
 
 MEDIAN = 7  # pixels, of the filter that cleans the mask
 
-Subtract = Callable[[Plane], Any]
+Subtract = Callable[[Array], Any]
 
 
 def _mog2() -> tuple[Subtract, Subtract]:
@@ -35,10 +35,10 @@ class Peer(Segmenter):
     def __init__(self, name: str) -> None:
         super().__init__()
         self._on_depth, self._on_color = PEERS[name]()
-        self._last: Plane = np.zeros((0, 0), np.uint16)
+        self._last: Array = np.zeros((0, 0), np.uint16)
         self._greys_per_millimetre = 0.0
 
-    def apply(self, depth: Plane, color: Plane | None = None, *_: Any, **__: Any) -> Result:
+    def apply(self, depth: Array, color: Array | None = None, *_: Any, **__: Any) -> Result:
         """Only a mask: these find no objects, and never doubt once they have seen a frame."""
         state = State.TRACKING if self._last.size else State.LEARNING
         mask = self._mask(millimetres(depth), color)
@@ -53,7 +53,7 @@ class Peer(Segmenter):
             findings=Findings((mask.shape[0], mask.shape[1])),
         )
 
-    def _mask(self, depth: Plane, color: Plane | None) -> Plane:
+    def _mask(self, depth: Array, color: Array | None) -> Array:
         measured = depth > 0
         if not self._greys_per_millimetre and measured.any():
             self._greys_per_millimetre = 255 / (1.1 * float(np.percentile(depth[measured], 99)))

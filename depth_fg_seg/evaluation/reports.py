@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.evaluation.metrics import Counts, Measures, mean, mean_ranks
 from depth_fg_seg.outputs.pictures import captioned, depth_picture
 from depth_fg_seg.outputs.writer import spreadsheet_text
@@ -83,7 +83,7 @@ def frames_csv(rows: Iterable[tuple[str, str, str, Counts, float]]) -> str:
     return text.getvalue()
 
 
-def error_picture(depth: Plane, mask: Plane, labels: Plane) -> Plane:
+def error_picture(depth: Array, mask: Array, labels: Array) -> Array:
     """Depth, and beside it the verdict on each pixel."""
     verdicts = np.zeros((*mask.shape, 3), np.uint8)
     verdicts[labels > SHADOW] = 80

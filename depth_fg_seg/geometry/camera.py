@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 
 USUAL_FOCAL_LENGTH = 0.82  # in widths of the picture: a Kinect's
 FOCAL_LENGTHS = 0.1, 100.0  # in diagonals of the picture: fields of view from 157 to 0.6 degrees
@@ -56,10 +56,10 @@ class CameraModel:
         return cls(shape, fx, fy, cx, cy, tuple((given + [0.0] * _COEFFICIENTS)[:_COEFFICIENTS]))
 
     @property
-    def matrix(self) -> Plane:
+    def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
-    def rays(self, rows: Plane, columns: Plane) -> tuple[Plane, Plane]:
+    def rays(self, rows: Array, columns: Array) -> tuple[Array, Array]:
         """Metres right and down at a depth of 1 m, for these pixels."""
         rows, columns = np.broadcast_arrays(rows, columns)
         if not any(self.distortion) or not rows.size:
@@ -69,7 +69,7 @@ class CameraModel:
         return rays[:, 0, 0].reshape(rows.shape), rays[:, 0, 1].reshape(rows.shape)
 
 
-def finite_array(values: object, name: str) -> Plane:
+def finite_array(values: object, name: str) -> Array:
     try:
         array = np.array(values, float)
     except (TypeError, ValueError):

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.camera import finite_array
 
 FARTHEST = 1e8  # metres from the origin; Earth-centred coordinates fit
@@ -13,7 +13,7 @@ LEVER = 2.0  # metres: a turn counts as much as the shift that it gives to what 
 _ROUNDING = 1e-2  # of a rotation that was printed with three decimals
 
 
-def checked_pose(pose: object) -> Plane:
+def checked_pose(pose: object) -> Array:
     """A caller's pose, with an exact rotation. Raises TypeError or ValueError with the cause."""
     matrix = finite_array(pose, "pose")
     if matrix.shape != (4, 4):
@@ -29,31 +29,31 @@ def checked_pose(pose: object) -> Plane:
     return matrix
 
 
-def inverse(pose: Plane) -> Plane:
+def inverse(pose: Array) -> Array:
     result = np.eye(4)
     result[:3, :3] = pose[:3, :3].T
     result[:3, 3] = -pose[:3, 3] @ pose[:3, :3]
     return result
 
 
-def to_vector(motion: Plane) -> Plane:
+def to_vector(motion: Array) -> Array:
     """The rotation vector, then the translation."""
     return np.concatenate((cv2.Rodrigues(motion[:3, :3])[0][:, 0], motion[:3, 3]))
 
 
-def from_vector(vector: Plane) -> Plane:
+def from_vector(vector: Array) -> Array:
     motion = np.eye(4)
     motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(vector[:3])[0], vector[3:]
     return motion
 
 
-def angle_and_shift(motion: Plane) -> tuple[float, float]:
+def angle_and_shift(motion: Array) -> tuple[float, float]:
     """Radians and metres."""
     (xx, xy, xz, x), (yx, yy, yz, y), (zx, zy, zz, z), _ = motion.tolist()
     return math.atan2(math.hypot(zy - yz, xz - zx, yx - xy), xx + yy + zz - 1), math.hypot(x, y, z)
 
 
-def extent(motion: Plane) -> float:
+def extent(motion: Array) -> float:
     """One number for the size of a motion, in metres."""
     angle, shift = angle_and_shift(motion)
     return LEVER * angle + shift

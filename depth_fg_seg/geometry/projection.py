@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline
 from depth_fg_seg.compute.lanes import Flags, Lanes, floor, where
 from depth_fg_seg.geometry.camera import CameraModel
@@ -13,7 +13,7 @@ from depth_fg_seg.geometry.camera import CameraModel
 FX, FY, CX, CY, LAST_COLUMN, LAST_ROW, WIDEST, DISTORTED, COEFFICIENTS = range(9)
 NEAREST = 20.0  # millimetres; nothing nearer is in view
 
-Rays = tuple[Plane, Plane, Plane]  # the lens, and for each cell the way right and down at a depth of 1
+Rays = tuple[Array, Array, Array]  # the lens, and for each cell the way right and down at a depth of 1
 Rigid = tuple[Any, ...]  # three rows of a pose, held in registers
 Point = tuple[Any, Any, Any]  # numbers or lanes
 
@@ -30,7 +30,7 @@ def cell_rays(camera: CameraModel, grid: Grid) -> Rays:
 
 
 @inline
-def rigid(pose: Plane) -> Rigid:
+def rigid(pose: Array) -> Rigid:
     return (
         *(pose[0, 0], pose[0, 1], pose[0, 2], 1e3 * pose[0, 3]),
         *(pose[1, 0], pose[1, 1], pose[1, 2], 1e3 * pose[1, 3]),
@@ -53,7 +53,7 @@ def turned_back(m: Rigid, x: Any, y: Any, z: Any) -> Point:
 
 
 @inline
-def project(lens: Plane, point: Point) -> tuple[Any, Any, Any]:
+def project(lens: Array, point: Point) -> tuple[Any, Any, Any]:
     """The column and the row in cells, and whether the point is in view."""
     inverse = 1.0 / point[2]
     x, y = point[0] * inverse, point[1] * inverse
@@ -70,6 +70,6 @@ def project(lens: Plane, point: Point) -> tuple[Any, Any, Any]:
 
 
 @inline
-def nearest_cell(plane: Plane, column: Lanes, row: Lanes, inside: Flags) -> Lanes:
+def nearest_cell(plane: Array, column: Lanes, row: Lanes, inside: Flags) -> Lanes:
     """An index for `look_up`."""
     return where(inside, floor(row + 0.5) * (plane.strides[0] // 4) + floor(column + 0.5), 0.0)

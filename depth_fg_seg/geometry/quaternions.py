@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.poses import FARTHEST
 
 Motion = Sequence[float]
@@ -31,7 +31,7 @@ def between(first: Motion, second: Motion, share: float) -> Motion:
     return *(a + share * (b - a) for a, b in zip(first[:3], second[:3], strict=True)), *turn
 
 
-def matrix_of(motion: Motion) -> Plane:
+def matrix_of(motion: Motion) -> Array:
     x, y, z, w = _unit(motion[3:])
     return np.array(
         [
@@ -43,7 +43,7 @@ def matrix_of(motion: Motion) -> Plane:
     )
 
 
-def motion_of(pose: Plane) -> Motion:
+def motion_of(pose: Array) -> Motion:
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = pose[:3, :3].tolist()
     # Each row is the quaternion times four of one of its parts. The longest has the least rounding.
     multiples = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.poses import FARTHEST
 from depth_fg_seg.geometry.quaternions import Motion, between, check_motion, matrix_of
 
@@ -71,7 +71,7 @@ class Trajectory:
     def parent(self, stamp: int) -> str:
         return self._parents[max(bisect_right(self.stamps, stamp) - 1, 0)]
 
-    def at(self, stamp: int) -> Plane:
+    def at(self, stamp: int) -> Array:
         if self.static:
             return matrix_of(self._motions)
         stamps, index = self.stamps, bisect_right(self.stamps, stamp) - 1
@@ -116,7 +116,7 @@ class TransformTree:
         """Time has jumped back: drop each moving frame that has not jumped with it."""
         self._frames = {name: each for name, each in self._frames.items() if each.static or each.stamps[-1] <= stamp}
 
-    def lookup(self, target: str, source: str, stamp: int) -> Plane:
+    def lookup(self, target: str, source: str, stamp: int) -> Array:
         """4x4, from the source's coordinates to the target's. Raises NoTransformError with the cause."""
         up, down = self._path(target.lstrip("/"), source.lstrip("/"), stamp)
         poses, late = [np.eye(4), np.eye(4)], []
@@ -128,7 +128,7 @@ class TransformTree:
                     late.append((str(error), error.newest))  # not the error, whose traceback would hold this list
         if late:
             raise NotYetError(*min(late, key=lambda each: each[1]))
-        pose: Plane = np.linalg.inv(poses[1]) @ poses[0] if down else poses[0]
+        pose: Array = np.linalg.inv(poses[1]) @ poses[0] if down else poses[0]
         if np.abs(pose[:3, 3]).max() > FARTHEST:
             raise NoTransformError(f"{source} is more than {FARTHEST:g} m from {target}")
         return pose

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.objects.frames import transformed
 
@@ -13,7 +13,7 @@ _DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 _X, _Y, _Z, _PIXELS, _AREA = range(5)
 
 
-def boxes_of(samples: Plane, count: int, cell: int, ground: Plane) -> tuple[Plane, Plane, Plane]:
+def boxes_of(samples: Array, count: int, cell: int, ground: Array) -> tuple[Array, Array, Array]:
     """For each of `count` groups: the position, the box's size and the box's pose, in the fixed frame."""
     (positions, sizes), poses = np.zeros((2, count, 3)), np.zeros((count, 4, 4))
     # How far the samples reach along each direction and up, and against it.
@@ -24,15 +24,15 @@ def boxes_of(samples: Plane, count: int, cell: int, ground: Plane) -> tuple[Plan
 
 @kernel
 def _measure(
-    samples: Plane,
+    samples: Array,
     cell: int,
-    ground: Plane,
-    directions: Plane,
-    reaches: Plane,
-    sums: Plane,
-    positions: Plane,
-    sizes: Plane,
-    poses: Plane,
+    ground: Array,
+    directions: Array,
+    reaches: Array,
+    sums: Array,
+    positions: Array,
+    sizes: Array,
+    poses: Array,
 ) -> None:
     up = directions.shape[1]
     for sample in samples:
@@ -44,9 +44,9 @@ def _measure(
         along, against = reaches[sample.group, 0], reaches[sample.group, 1]
         along[up], against[up] = max(along[up], z), max(against[up], -z)
         for k in range(up):
-            reach = directions[0, k] * x + directions[1, k] * y
-            along[k] = along[k] if along[k] > reach else reach
-            against[k] = against[k] if against[k] > -reach else -reach
+            projected = directions[0, k] * x + directions[1, k] * y
+            along[k] = along[k] if along[k] > projected else projected
+            against[k] = against[k] if against[k] > -projected else -projected
 
     for group in range(len(sums)):
         own, along, against, pose = sums[group], reaches[group, 0], reaches[group, 1], poses[group]

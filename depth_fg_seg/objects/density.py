@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 
 MOST_HILLS = 255  # beyond this, the lowest are left out
@@ -34,7 +34,7 @@ class Density:
         self._hills = np.zeros(MOST_HILLS, HILL)
         self.saddles = np.zeros((MOST_HILLS, MOST_HILLS), _SADDLE)
 
-    def hills(self, samples: Plane) -> Plane:
+    def hills(self, samples: Array) -> Array:
         """Sets each sample's group to its hill, or to -1."""
         bins = self._bins[: _fill_bins(samples, self._table, self._bins)]
         links = self._links[: _spread(bins, self._table, self._links)]
@@ -42,7 +42,7 @@ class Density:
 
 
 @kernel
-def _fill_bins(samples: Plane, table: Plane, bins: Plane) -> int:
+def _fill_bins(samples: Array, table: Array, bins: Array) -> int:
     count = 0
     for sample in samples:
         slot = (math.floor(sample.x / _BIN) * _SIDE + math.floor(sample.y / _BIN)) & (_SIDE * _SIDE - 1)
@@ -65,7 +65,7 @@ def _fill_bins(samples: Plane, table: Plane, bins: Plane) -> int:
 
 
 @kernel
-def _spread(bins: Plane, table: Plane, links: Plane) -> int:
+def _spread(bins: Array, table: Array, links: Array) -> int:
     """Smooth the density, list the bins that touch, and leave the table empty."""
     count = 0
     for index in range(len(bins)):
@@ -86,14 +86,14 @@ def _spread(bins: Plane, table: Plane, links: Plane) -> int:
 
 
 @inline
-def raise_saddle(saddles: Plane, first: int, second: int, density: float, top: float) -> None:
+def raise_saddle(saddles: Array, first: int, second: int, density: float, top: float) -> None:
     there, back = saddles[first, second], saddles[second, first]
     there.density = back.density = max(there.density, density)
     there.top = back.top = max(there.top, top)
 
 
 @kernel
-def _climb(samples: Plane, bins: Plane, links: Plane, hills: Plane, saddles: Plane) -> int:
+def _climb(samples: Array, bins: Array, links: Array, hills: Array, saddles: Array) -> int:
     for link in links:
         first, second = bins[link.first], bins[link.second]
         if second.density > bins[first.uphill].density:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.objects import occupancy, probes
 from depth_fg_seg.objects.boxes import boxes_of
 from depth_fg_seg.objects.labels import labels_of
@@ -29,20 +29,20 @@ class TrackedObject:
     """In the fixed frame, in metres and seconds."""
 
     id: int
-    position: Plane  # the centre of the visible surface
-    velocity: Plane  # over the ground
-    size: Plane  # of the upright box round the visible surface: length, width and height
-    box_pose: Plane  # 4x4: the centre and the axes of the box
+    position: Array  # the centre of the visible surface
+    velocity: Array  # over the ground
+    size: Array  # of the upright box round the visible surface: length, width and height
+    box_pose: Array  # 4x4: the centre and the axes of the box
 
     @property
-    def orientation(self) -> Plane:
+    def orientation(self) -> Array:
         """The box's, as a quaternion x, y, z, w."""
         axis = cv2.Rodrigues(self.box_pose[:3, :3])[0].ravel()
         angle = math.hypot(*axis)
         return np.append(axis * (math.sin(angle / 2) / angle if angle else 0.5), math.cos(angle / 2))
 
     @property
-    def corners(self) -> Plane:
+    def corners(self) -> Array:
         """The box's eight. Two share an edge if their indices differ in one bit."""
         return (
             np.array(list(product((-0.5, 0.5), repeat=3))) * self.size @ self.box_pose[:3, :3].T + self.box_pose[:3, 3]
@@ -64,7 +64,7 @@ class ZoneStatus:
     state: ZoneState
     count: int = 0  # of the objects that have a part in it
     cause: str = ""  # why it is unknown
-    pose: Plane | None = None  # 4x4, from the zone's frame to the fixed frame; None if that is not known
+    pose: Array | None = None  # 4x4, from the zone's frame to the fixed frame; None if that is not known
 
     @property
     def name(self) -> str:
@@ -72,12 +72,12 @@ class ZoneStatus:
 
 
 class Sighting(NamedTuple):
-    samples: Plane
-    tracks: Plane
-    ground: Plane
+    samples: Array
+    tracks: Array
+    ground: Array
     cell: int
-    depth: Plane
-    mask: Plane
+    depth: Array
+    mask: Array
 
 
 @dataclass(eq=False)
@@ -85,8 +85,8 @@ class Findings:
     shape: tuple[int, int]
     declared: tuple[Zone, ...] = ()
     sighting: Sighting | None = None
-    zone_poses: Plane | None = None
-    verdicts: Plane | None = None
+    zone_poses: Array | None = None
+    verdicts: Array | None = None
     cause: str = ""  # why there are no verdicts
 
     @cached_property
@@ -102,7 +102,7 @@ class Findings:
         return tuple(TrackedObject(number, positions[i], velocities[i], sizes[i], poses[i]) for number, i in seen)
 
     @cached_property
-    def labels(self) -> Plane:
+    def labels(self) -> Array:
         if self.sighting is None:
             return np.zeros(self.shape, np.uint16)
         samples, tracks, _, cell, depth, mask = self.sighting

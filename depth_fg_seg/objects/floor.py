@@ -9,7 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.objects.frames import Point, relative
 from depth_fg_seg.objects.grouping import BODY_AREA
@@ -45,7 +45,7 @@ class Floor:
     def wait(self, seconds: float) -> None:
         self._due -= seconds
 
-    def frames(self, sampler: Sampler, depth: Plane, pose: Plane, z_up: bool) -> tuple[Plane, Plane]:
+    def frames(self, sampler: Sampler, depth: Array, pose: Array, z_up: bool) -> tuple[Array, Array]:
         """The ground frame's pose in the fixed frame, and the camera's pose in the ground frame.
 
         The ground frame lies on the floor under the camera, with x ahead and z up. `sampler` has read this frame.
@@ -59,20 +59,20 @@ class Floor:
         _ground_frames(self._plane, pose, frames)
         return ground, to_ground
 
-    def _look(self, sampler: Sampler, depth: Plane, pose: Plane) -> None:
-        turn, place = pose[:3, :3], pose[:3, 3]
+    def _look(self, sampler: Sampler, depth: Array, pose: Array) -> None:
+        rotation, place = pose[:3, :3], pose[:3, 3]
         if not self.seen:
             self._lose(pose)
         planes, points = np.zeros((3, 4)), np.empty((3, sampler.pixels.size), np.float32)
-        _find_planes(depth, sampler.cell, sampler.pixels, sampler.rays, self._plane[:3] @ turn, points, planes)
-        source = _OWN if self._z_up else self._choose(sampler, depth, planes, self._plane[:3] @ turn)
+        _find_planes(depth, sampler.cell, sampler.pixels, sampler.rays, self._plane[:3] @ rotation, points, planes)
+        source = _OWN if self._z_up else self._choose(sampler, depth, planes, self._plane[:3] @ rotation)
         if source != _OWN:
             self._lose(pose)
             self._source = source
         if not planes[source, 3]:
             return
         height = 1 / math.hypot(*planes[source, :3])
-        up = self._plane[:3] if self._z_up else turn @ planes[source, :3] * -height
+        up = self._plane[:3] if self._z_up else rotation @ planes[source, :3] * -height
         expected = self._plane[:3] @ place + self._plane[3]
         if self.seen and height < expected - _STEP and self._was_lower < _PATIENCE:
             self._was_lower += 1
@@ -83,12 +83,12 @@ class Floor:
             up /= math.hypot(*up)
         self.seen, self._plane = True, np.append(up, height - up @ place)
 
-    def _lose(self, pose: Plane) -> None:
+    def _lose(self, pose: Array) -> None:
         """Assume a level camera, and a floor so far below that nobody is taken to lie on it."""
         up = np.array([0.0, 0.0, 1.0]) if self._z_up else -pose[:3, 1]
         self.seen, self._plane = False, np.append(up, 100 - up @ pose[:3, 3])
 
-    def _choose(self, sampler: Sampler, depth: Plane, planes: Plane, up: Plane) -> int:
+    def _choose(self, sampler: Sampler, depth: Array, planes: Array, up: Array) -> int:
         """A wall ahead of a level camera looks just like the floor under one on the ceiling. People tell them apart."""
         level, downward = (plane[:3] if plane[3] else None for plane in planes[:2])
         if downward is not None and abs(self._votes) < _SURE:
@@ -108,7 +108,7 @@ class Floor:
         return _DOWNWARD if looks_down else _LEVEL
 
 
-def _vote(sampler: Sampler, depth: Plane, level: Plane | None, downward: Plane) -> int:
+def _vote(sampler: Sampler, depth: Array, level: Array | None, downward: Array) -> int:
     """1 if the largest piece of the mask is someone seen from above, -1 if from the side, and else 0."""
     count, pieces, boxes, _ = cv2.connectedComponentsWithStats((sampler.depths > 0).view(np.uint8))
     if count < 2:
@@ -120,7 +120,7 @@ def _vote(sampler: Sampler, depth: Plane, level: Plane | None, downward: Plane) 
         return 0
     points = np.column_stack([rays[:, 0] * z, rays[:, 1] * z, z])
 
-    def heights(plane: Plane) -> Plane:
+    def heights(plane: Array) -> Array:
         return np.sort(1 - points @ plane) / math.hypot(*plane)
 
     over, (wide, high, _) = heights(downward), points.std(0)
@@ -135,7 +135,7 @@ def _vote(sampler: Sampler, depth: Plane, level: Plane | None, downward: Plane) 
 
 
 @kernel
-def _ground_frames(plane: Plane, pose: Plane, frames: Plane) -> None:
+def _ground_frames(plane: Array, pose: Array, frames: Array) -> None:
     ground, rise, height = frames[0], 0.0, plane[3]
     for k in range(3):
         rise += plane[k] * pose[k, 2]
@@ -163,7 +163,7 @@ def _solved(
 
 
 @inline
-def _fitted(points: Plane, first: int, stop: int, step: int, plane: Point, tolerance: float) -> Point:
+def _fitted(points: Array, first: int, stop: int, step: int, plane: Point, tolerance: float) -> Point:
     """Fit the plane again, to those of the points that are near it."""
     uu = uv = su = vv = sv = n = uw = vw = sw = 0.0
     for index in range(first, stop, step):
@@ -175,7 +175,7 @@ def _fitted(points: Plane, first: int, stop: int, step: int, plane: Point, toler
 
 
 @inline
-def _kinds(a: float, b: float, c: float, up: Plane) -> tuple[bool, bool, bool]:
+def _kinds(a: float, b: float, c: float, up: Array) -> tuple[bool, bool, bool]:
     """Which kinds of floor this plane could be."""
     size, pitch = math.sqrt(a * a + b * b + c * c), math.degrees(math.atan2(c, b))
     upright = abs(a) < _SIN_ROLL * size
@@ -184,7 +184,7 @@ def _kinds(a: float, b: float, c: float, up: Plane) -> tuple[bool, bool, bool]:
 
 
 @kernel
-def _find_planes(depth: Plane, cell: int, pixels: Plane, rays: Plane, up: Plane, points: Plane, planes: Plane) -> None:
+def _find_planes(depth: Array, cell: int, pixels: Array, rays: Array, up: Array, points: Array, planes: Array) -> None:
     """For each kind of floor, the largest plane that has little behind it, and its share of the picture."""
     count, places = 0, 0
     for row in range(0, pixels.shape[0], _STRIDE):

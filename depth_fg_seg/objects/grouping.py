@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.objects.density import raise_saddle
 
@@ -42,7 +42,7 @@ def _is_part(small: Any, large: Any, apart: float, saddle: Any) -> bool:
 
 
 @kernel
-def join(hills: Plane, saddles: Plane, only_trunks: bool) -> None:
+def join(hills: Array, saddles: Array, only_trunks: bool) -> None:
     """Each hill joins the nearest larger one that it is a part of, unless two different tracks claim them."""
     changed = True
     while changed:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
 
 _DISTINCT = 200  # millimetres; between objects that are nearer in depth, the border follows the cells
 
 
-def labels_of(samples: Plane, tracks: Plane, cell: int, depth: Plane, mask: Plane) -> Plane:
+def labels_of(samples: Array, tracks: Array, cell: int, depth: Array, mask: Array) -> Array:
     """A pixel has its cell's object, unless its depth is nearer to that of another object in a cell beside it."""
     columns, labels = mask.shape[1] // cell + 1, np.empty(mask.shape, np.uint16)
     cells = np.zeros((len(mask) // cell + 3, columns + 2, 2), np.uint16)  # id and depth, with a border
@@ -18,7 +18,7 @@ def labels_of(samples: Plane, tracks: Plane, cell: int, depth: Plane, mask: Plan
 
 @kernel
 def _paint(
-    samples: Plane, tracks: Plane, cell: int, depth: Plane, mask: Plane, cells: Plane, lines: Plane, labels: Plane
+    samples: Array, tracks: Array, cell: int, depth: Array, mask: Array, cells: Array, lines: Array, labels: Array
 ) -> None:
     for sample in samples:
         cells[sample.row + 1, sample.column + 1, 0] = tracks[sample.group].id if sample.group >= 0 else 0

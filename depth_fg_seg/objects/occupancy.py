@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.objects.frames import relative, transformed, transformed_back
 from depth_fg_seg.objects.probes import NO_READING, OUT_OF_VIEW, SEEN, hiding_place, is_hole, probes_in
@@ -41,8 +41,8 @@ class Occupancy:
         self._zones["grace"] = 0
 
     def judge(
-        self, poses: Plane, ground: Plane, samples: Plane, tracks: Plane, view: tuple[Sampler, Plane, Plane, Plane]
-    ) -> Plane:
+        self, poses: Array, ground: Array, samples: Array, tracks: Array, view: tuple[Sampler, Array, Array, Array]
+    ) -> Array:
         """The count of each zone, and why it is not clear. A zone's pose is all 0 if it is not known.
 
         `view` is the sampler, the camera's pose, depth and unknown.
@@ -56,15 +56,15 @@ class Occupancy:
 
 @kernel
 def _count(
-    zones: Plane,
-    outlines: Plane,
-    poses: Plane,
-    ground: Plane,
-    samples: Plane,
-    tracks: Plane,
-    to_zone: Plane,
-    counted: Plane,
-    verdicts: Plane,
+    zones: Array,
+    outlines: Array,
+    poses: Array,
+    ground: Array,
+    samples: Array,
+    tracks: Array,
+    to_zone: Array,
+    counted: Array,
+    verdicts: Array,
 ) -> None:
     for index in range(len(zones)):
         zone = zones[index]
@@ -94,16 +94,16 @@ def _count(
 
 @kernel
 def _search(
-    zones: Plane,
-    probes: Plane,
-    poses: Plane,
-    ground: Plane,
-    pose: Plane,
+    zones: Array,
+    probes: Array,
+    poses: Array,
+    ground: Array,
+    pose: Array,
     lens: tuple[float, ...],
-    depth: Plane,
-    unknown: Plane,
-    to_camera: Plane,
-    verdicts: Plane,
+    depth: Array,
+    unknown: Array,
+    to_camera: Array,
+    verdicts: Array,
 ) -> None:
     """Look for a place to hide in each zone that may still be clear."""
     for index in range(len(zones)):

@@ -7,7 +7,7 @@ returns no depth or was learned as background is not passed over.
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline
 from depth_fg_seg.objects.frames import transformed
 
@@ -19,7 +19,7 @@ _SHIN = 0.04, 0.16  # metres: the width and height of a hole that is no dropout
 Lens = tuple[float, ...]  # fx, fy, cx, cy, the distortion, and the square of the widest ray
 
 
-def probes_in(outline: Plane) -> Plane:
+def probes_in(outline: Array) -> Array:
     """x, y, and 1 for the sparse ones: every second each way, a pitch or more from the outline."""
     pixel, tile = _PITCH / _RASTER, 2 * _RASTER
     origin = outline.min(0) - 2 * _PITCH
@@ -39,7 +39,7 @@ def probes_in(outline: Plane) -> Plane:
 
 
 @inline
-def _pixel(to_camera: Plane, lens: Lens, depth: Plane, x: float, y: float, z: float) -> tuple[int, int, float]:
+def _pixel(to_camera: Array, lens: Lens, depth: Array, x: float, y: float, z: float) -> tuple[int, int, float]:
     """Row, column and depth; the depth is 0 out of view."""
     x, y, z = transformed(to_camera, x, y, z)
     fx, fy, cx, cy, k1, k2, p1, p2, k3, k4, k5, k6, widest = lens
@@ -55,7 +55,7 @@ def _pixel(to_camera: Plane, lens: Lens, depth: Plane, x: float, y: float, z: fl
 
 
 @inline
-def is_hole(to_camera: Plane, lens: Lens, depth: Plane, x: float, y: float, z: float) -> bool:
+def is_hole(to_camera: Array, lens: Lens, depth: Array, x: float, y: float, z: float) -> bool:
     """Whether readings are missing at this point of the floor as they would be behind a leg in black."""
     row, column, z = _pixel(to_camera, lens, depth, x, y, z)
     if not z or depth[row, column]:
@@ -70,15 +70,15 @@ def is_hole(to_camera: Plane, lens: Lens, depth: Plane, x: float, y: float, z: f
 
 
 @inline
-def _look(to_camera: Plane, lens: Lens, depth: Plane, unknown: Plane, x: float, y: float, z: float, low: bool) -> int:
+def _look(to_camera: Array, lens: Lens, depth: Array, unknown: Array, x: float, y: float, z: float, low: bool) -> int:
     """Whether a probe is seen to be empty. Nobody floats, so only the lowest must be in view and have a reading."""
     (row, column, z), (height, width) = _pixel(to_camera, lens, depth, x, y, z), depth.shape
     if not z:
         return OUT_OF_VIEW if low else SEEN
     reading, is_unknown = depth[row, column], unknown[row, column]
     if not reading and not is_unknown:
-        reach = int(_DROPOUT * lens[0] / z) + 1
-        for side in -reach, reach:
+        radius = int(_DROPOUT * lens[0] / z) + 1
+        for side in -radius, radius:
             reading = max(reading, depth[min(max(row + side, 0), height - 1), column])
             reading = max(reading, depth[row, min(max(column + side, 0), width - 1)])
     if 0 < reading < 1e3 * z:
@@ -88,12 +88,12 @@ def _look(to_camera: Plane, lens: Lens, depth: Plane, unknown: Plane, x: float, 
 
 @inline
 def hiding_place(
-    to_camera: Plane, lens: Lens, depth: Plane, unknown: Plane, x: float, y: float, z: float, low: bool
+    to_camera: Array, lens: Lens, depth: Array, unknown: Array, x: float, y: float, z: float, low: bool
 ) -> int:
     """Why a square of four probes with a corner here is not seen, or SEEN. Each square has one sparse probe."""
     unseen, reason = 0, SEEN  # a bit for each of the 3x3 probes round this one, which comes first
-    for turn in range(9):
-        place = (turn + 4) % 9
+    for step in range(9):
+        place = (step + 4) % 9
         at_x, at_y = x + _PITCH * (place % 3 - 1), y + _PITCH * (place // 3 - 1)
         sight = _look(to_camera, lens, depth, unknown, at_x, at_y, z, low)
         unseen, reason = unseen | (sight != SEEN) << place, reason or sight

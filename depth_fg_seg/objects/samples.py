@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.objects.frames import transformed
@@ -37,18 +37,18 @@ class Sampler:
         self.pixels, self.depths = np.zeros((2, len(rows), len(columns)), np.int32)  # of the mask, in each cell
         self._line = np.zeros(len(columns) * self.cell, np.uint8)
 
-    def read(self, depth: Plane, mask: Plane) -> bool:
+    def read(self, depth: Array, mask: Array) -> bool:
         """Fill `pixels` and `depths`. False if the mask is empty."""
         return _read_cells(depth, mask, self.cell, self._line, self.pixels, self.depths)
 
-    def place(self, to_ground: Plane) -> Plane:
+    def place(self, to_ground: Array) -> Array:
         """The samples of the last `read`."""
         samples = np.empty(self.pixels.size, SAMPLE)
         return samples[: _place(self.pixels, self.depths, self.cell, self.rays, to_ground, samples)]
 
 
 @inline
-def _nearest(depth: Plane, mask: Plane, top: int, left: int, cell: int, step: int) -> int:
+def _nearest(depth: Array, mask: Array, top: int, left: int, cell: int, step: int) -> int:
     """The nearest reading under the mask in a cell, or 0."""
     less_one = 65535
     for row in range(np.uint32(top), np.uint32(min(top + cell, mask.shape[0])), np.uint32(step)):
@@ -58,7 +58,7 @@ def _nearest(depth: Plane, mask: Plane, top: int, left: int, cell: int, step: in
 
 
 @kernel
-def _read_cells(depth: Plane, mask: Plane, cell: int, line: Plane, pixels: Plane, depths: Plane) -> bool:
+def _read_cells(depth: Array, mask: Array, cell: int, line: Array, pixels: Array, depths: Array) -> bool:
     (height, width), found = mask.shape, False
     for row in range(pixels.shape[0]):
         top, any_set = row * cell, np.uint8(0)
@@ -89,7 +89,7 @@ def _read_cells(depth: Plane, mask: Plane, cell: int, line: Plane, pixels: Plane
 
 
 @kernel
-def _place(pixels: Plane, depths: Plane, cell: int, rays: Plane, to_ground: Plane, samples: Plane) -> int:
+def _place(pixels: Array, depths: Array, cell: int, rays: Array, to_ground: Array, samples: Array) -> int:
     (rows, columns), count = pixels.shape, 0
     for row in range(rows):
         for column in range(columns):

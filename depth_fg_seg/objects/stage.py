@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.objects.density import Density
 from depth_fg_seg.objects.findings import Findings, Sighting
@@ -33,18 +33,18 @@ class ObjectStage:
 
     def step(
         self,
-        depth: Plane,
-        mask: Plane,
-        unknown: Callable[[], Plane],
+        depth: Array,
+        mask: Array,
+        unknown: Callable[[], Array],
         camera: CameraModel,
-        pose: Plane,
+        pose: Array,
         *,
         z_up: bool,
         seconds: float,
         tracking: bool,
         min_object_size: float,
         zones: tuple[Zone, ...] = (),
-        frames: Mapping[str, Plane | None] | None = None,
+        frames: Mapping[str, Array | None] | None = None,
     ) -> Findings:
         """`depth` is uint16 millimetres. It and `mask` are kept for the labels, so they must not change afterwards.
 
@@ -84,14 +84,14 @@ class ObjectStage:
                 findings.cause = "the state is not tracking"
         return findings
 
-    def _zone_poses(self, ground: Plane, frames: Mapping[str, Plane | None]) -> Plane:
+    def _zone_poses(self, ground: Array, frames: Mapping[str, Array | None]) -> Array:
         known = {**frames, "": ground if self._floor.seen else None}
         return np.array(
             [_NOWHERE if (pose := known.get(zone.frame_id)) is None else pose for zone in self._zones], float
         )
 
 
-def _read_only(image: Plane) -> Plane:
+def _read_only(image: Array) -> Array:
     """One type for every caller's array, so that no kernel is compiled twice."""
     view = np.ascontiguousarray(image).view()
     view.flags.writeable = False

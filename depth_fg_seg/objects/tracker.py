@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.objects.frames import transformed, transformed_back
 from depth_fg_seg.objects.grouping import BODY_AREA, distance, join
@@ -56,8 +56,8 @@ class Tracker:
         self._missed = True
 
     def follow(
-        self, samples: Plane, hills: Plane, saddles: Plane, ground: Plane, picture: int, least_share: float
-    ) -> Plane:
+        self, samples: Array, hills: Array, saddles: Array, ground: Array, picture: int, least_share: float
+    ) -> Array:
         """Joins the hills, and sets each sample's group to its track, or to -1. Returns a copy of the tracks."""
         fewest_pixels = float(least_share * picture)
         join(hills, saddles, True)
@@ -71,7 +71,7 @@ class Tracker:
 
 
 @kernel
-def _predict(tracks: Plane, hills: Plane, ground: Plane, seconds: float, missed: bool) -> None:
+def _predict(tracks: Array, hills: Array, ground: Array, seconds: float, missed: bool) -> None:
     """Say where each track is expected, and let established ones claim the hill that is there."""
     for index in range(len(tracks)):
         track = tracks[index]
@@ -110,7 +110,7 @@ def _cost(track: Any, hill: Any, seconds: float) -> float:
 
 
 @kernel
-def _match(tracks: Plane, hills: Plane, fewest_pixels: float, seconds: float) -> None:
+def _match(tracks: Array, hills: Array, fewest_pixels: float, seconds: float) -> None:
     """The best pairs first: a track takes the hill that suits it best from any track that suits that hill less."""
     changed = True
     while changed:
@@ -130,7 +130,7 @@ def _match(tracks: Plane, hills: Plane, fewest_pixels: float, seconds: float) ->
 
 
 @inline
-def _correct(track: Any, hill: Any, ground: Plane) -> None:
+def _correct(track: Any, hill: Any, ground: Array) -> None:
     t, dx, dy = track.unseen, hill.x - track.expected_x, hill.y - track.expected_y
     noise = _SWAY**2 + (_RANGE_NOISE * (hill.x**2 + hill.y**2)) ** 2
     # A body that is being covered or uncovered seems to move. That shifts the position and leaves the velocity.
@@ -158,7 +158,7 @@ def _correct(track: Any, hill: Any, ground: Plane) -> None:
 
 
 @kernel
-def _update(tracks: Plane, hills: Plane, ground: Plane, fewest_pixels: float) -> int:
+def _update(tracks: Array, hills: Array, ground: Array, fewest_pixels: float) -> int:
     """Correct the tracks that have a hill, and start one on each hill that is left. Returns how many are in use."""
     for index in range(len(tracks)):
         track = tracks[index]
@@ -185,7 +185,7 @@ def _update(tracks: Plane, hills: Plane, ground: Plane, fewest_pixels: float) ->
 
 
 @kernel
-def _name(tracks: Plane, hills: Plane, samples: Plane, confirming_pixels: float, last_id: int) -> int:
+def _name(tracks: Array, hills: Array, samples: Array, confirming_pixels: float, last_id: int) -> int:
     """Give each confirmed track an id, and each sample its track. Returns the last id given."""
     for track in tracks:
         has_lasted = track.age >= _CONFIRMING_TIME and track.frames >= _CONFIRMING_FRAMES

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 
 MOST_ZONES = 32
 MOST_POINTS = 256
@@ -167,7 +167,7 @@ def _polygon(given: Any) -> tuple[tuple[float, float], ...]:
     return tuple((x, y) for x, y in points.tolist())
 
 
-def _refuse_crossings(points: Plane) -> None:
+def _refuse_crossings(points: Array) -> None:
     starts = (points - points[0]) @ [1, 1j]
     ends = np.roll(starts, -1)
     # The start of each edge j in the axes of each edge i, which runs from 0 to 1 there.

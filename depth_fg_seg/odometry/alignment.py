@@ -7,11 +7,11 @@ import numpy as np
 
 from depth_fg_seg.background.keyframes import View
 from depth_fg_seg.background.mixture import Noise, noise_deviation
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, splat
 from depth_fg_seg.compute.maths import total
-from depth_fg_seg.frame import STEP
+from depth_fg_seg.frames.frame import STEP
 from depth_fg_seg.geometry.projection import (
     FX,
     FY,
@@ -42,30 +42,30 @@ CONVERGED = 2e-4  # radians
 # They have no say while the gate is wide, or people would drag the pose along.
 COUNTED, MATCHED, IN_FRONT, BEHIND, SQUARES, SLACK_INFORMATION, GAIN, SCORE = range(8)
 
-Planes = tuple[Plane, Plane, Plane]  # a keyframe's depth, fill and brightness
-Work = tuple[Plane, Plane, Plane, Plane]  # the rows of the system, the tally, each tile's score, and the residuals
+Images = tuple[Array, Array, Array]  # a keyframe's depth, fill and brightness
+Work = tuple[Array, Array, Array, Array]  # the rows of the system, the tally, each tile's score, and the residuals
 
 
 class Guess(NamedTuple):
     """A pose from the frame to a keyframe, and its standard deviations."""
 
-    pose: Plane
+    pose: Array
     radians: float
     metres: float
 
 
 class Alignment(NamedTuple):
-    pose: Plane  # from the frame to the keyframe
+    pose: Array  # from the frame to the keyframe
     counted: int  # surface features
     matched: float  # shares of them; the keyframe did not see the rest
     in_front: float
     behind: float
     misfit: float  # the root mean square of the near residuals, in standard deviations
     score: float  # of all features, from 0 for none that fits; it compares poses
-    tiles: Plane  # the score in each tile, and its number of unseen features
-    information: Plane  # 6 x 6, in radians and millimetres
+    tiles: Array  # the score in each tile, and its number of unseen features
+    information: Array  # 6 x 6, in radians and millimetres
     pretended: float  # the part of it, along each axis, that comes from the noise of the normals
-    residuals: Plane  # for each surface feature, in millimetres of depth; NaN where unseen
+    residuals: Array  # for each surface feature, in millimetres of depth; NaN where unseen
 
     @property
     def agreement(self) -> float:
@@ -74,7 +74,7 @@ class Alignment(NamedTuple):
 
 
 @inline
-def _add(work: Work, row: int, table: Plane, index: int, slope: Point, residual: float, deviation: float) -> int:
+def _add(work: Work, row: int, table: Array, index: int, slope: Point, residual: float, deviation: float) -> int:
     """One equation. `slope` is the residual's gradient with the point, in the frame's axes."""
     rows, _, tiles, _ = work
     root = 1 - (residual / (TUKEY * deviation)) ** 2  # of Tukey's weight
@@ -89,7 +89,7 @@ def _add(work: Work, row: int, table: Plane, index: int, slope: Point, residual:
 
 
 @inline
-def _match_surfaces(table: Plane, depth: Plane, rays: Rays, m: Rigid, noise: Noise, gate: float, work: Work) -> int:
+def _match_surfaces(table: Array, depth: Array, rays: Rays, m: Rigid, noise: Noise, gate: float, work: Work) -> int:
     (lens, right, down), (_, tally, tiles, residuals), rows = rays, work, 0
     for index in range(len(table)):
         point = moved(m, table[index, X], table[index, Y], table[index, Z])
@@ -122,24 +122,24 @@ def _match_surfaces(table: Plane, depth: Plane, rays: Rays, m: Rigid, noise: Noi
 
 
 @inline
-def _along_picture(lens: Plane, m: Rigid, point: Point, across: float, down: float) -> Point:
+def _along_picture(lens: Array, m: Rigid, point: Point, across: float, down: float) -> Point:
     """A gradient in the keyframe's picture, as one with the point."""
     x, y = across * lens[FX] / point[2], down * lens[FY] / point[2]
     return turned_back(m, x, y, -(x * point[0] + y * point[1]) / point[2])
 
 
 @inline
-def _match_edges(table: Plane, planes: Planes, lens: Plane, m: Rigid, gate: float, work: Work, rows: int) -> int:
+def _match_edges(table: Array, images: Images, lens: Array, m: Rigid, gate: float, work: Work, rows: int) -> int:
     """Each edge looks along its way out for the nearest place where the same surface ends in the keyframe."""
-    depth, fill, _ = planes
+    depth, fill, _ = images
     deviation = math.sqrt(EDGE_ERROR**2 + (gate * lens[FX]) ** 2)
     for index in range(len(table)):
         point = moved(m, table[index, X], table[index, Y], table[index, Z])
         column, row, inside = project(lens, point)
         inside = inside and not (gate and table[index, MASKED])
         across, down, step = int(table[index, A]), int(table[index, B]), (STEP + 2 * gate) * point[2]
-        for turn in range(2 * min(int(TUKEY * deviation), LONGEST_SEARCH) + 1 if inside else 0):
-            ahead = (turn + 1) // 2 * (1 if turn % 2 else -1)
+        for trial in range(2 * min(int(TUKEY * deviation), LONGEST_SEARCH) + 1 if inside else 0):
+            ahead = (trial + 1) // 2 * (1 if trial % 2 else -1)
             y, x = int(row + 0.5) + ahead * down, int(column + 0.5) + ahead * across
             if 0 < y < lens[LAST_ROW] and 0 < x < lens[LAST_COLUMN] and abs(depth[y, x] - point[2]) < step:
                 beyond = depth[y + down, x + across]
@@ -152,9 +152,9 @@ def _match_edges(table: Plane, planes: Planes, lens: Plane, m: Rigid, gate: floa
 
 
 @inline
-def _match_texture(table: Plane, planes: Planes, lens: Plane, m: Rigid, gate: float, work: Work, rows: int) -> int:
+def _match_texture(table: Array, images: Images, lens: Array, m: Rigid, gate: float, work: Work, rows: int) -> int:
     """Brightness, after the gain that the last pass found."""
-    (depth, _, brightness), tally, then, now = planes, work[1], 1.0, 1.0
+    (depth, _, brightness), tally, then, now = images, work[1], 1.0, 1.0
     for index in range(len(table)):
         point = moved(m, table[index, X], table[index, Y], table[index, Z])
         column, row, inside = project(lens, point)
@@ -176,7 +176,7 @@ def _match_texture(table: Plane, planes: Planes, lens: Plane, m: Rigid, gate: fl
 
 
 @inline
-def _normal_equations(rows: Plane, used: int, system: Plane) -> None:
+def _normal_equations(rows: Array, used: int, system: Array) -> None:
     for field in range(7):
         for row in range(used, used + WIDTH):
             rows[field, row] = 0
@@ -190,7 +190,7 @@ def _normal_equations(rows: Plane, used: int, system: Plane) -> None:
 
 
 @inline
-def _solve(system: Plane) -> None:
+def _solve(system: Array) -> None:
     """Gauss and Jordan; the prior makes the matrix positive definite. The solution is left in the last column."""
     for pivot in range(6):
         for row in range(6):
@@ -202,7 +202,7 @@ def _solve(system: Plane) -> None:
 
 
 @inline
-def _step_back(pose: Plane, step: Plane) -> None:
+def _step_back(pose: Array, step: Array) -> None:
     """Follow the pose by the reverse of a small motion. Cayley's formula keeps the rotation exact."""
     a, b, c = -0.5 * step[0], -0.5 * step[1], -0.5 * step[2]
     scale = 2 / (1 + a * a + b * b + c * c)
@@ -216,7 +216,7 @@ def _step_back(pose: Plane, step: Plane) -> None:
 
 
 @inline
-def _orthonormalise(pose: Plane) -> None:
+def _orthonormalise(pose: Array) -> None:
     """Each pose is the guess for the next, so rounding errors would grow."""
     for row in range(3):
         for earlier in range(row + 1):
@@ -230,20 +230,20 @@ def _orthonormalise(pose: Plane) -> None:
 @kernel
 def _align(
     features: Features,
-    planes: Planes,
+    images: Images,
     rays: Rays,
     noise: Noise,
     schedule: tuple[float, float, float, float, int],
     work: Work,
-    system: Plane,
-    pose: Plane,
+    system: Array,
+    pose: Array,
 ) -> None:
     """Improve the pose in place. The work arrays and the upper 6 x 6 of the system describe the last pass."""
     (gate, radians, metres, lag, steps), (rows, tally, tiles, _) = schedule, work
     solved, travelled, least_gate = system[7:13], system[13], 0.25 / rays[0][FX]
     tally[GAIN] = 1.0
     _orthonormalise(pose)
-    _match_texture(features[2], planes, rays[0], rigid(pose), 0.0, work, 0)  # for its gain: the light may have changed
+    _match_texture(features[2], images, rays[0], rigid(pose), 0.0, work, 0)  # for its gain: the light may have changed
     for step in range(steps + 1):
         gate = gate if gate > least_gate and step < steps else 0.0
         for entry in range(GAIN):
@@ -251,9 +251,9 @@ def _align(
         for tile in range(len(tiles)):
             tiles[tile] = 0
         m = rigid(pose)
-        used = _match_surfaces(features[0], planes[0], rays, m, noise, gate, work)
-        used = _match_edges(features[1], planes, rays[0], m, gate, work, used)
-        used = _match_texture(features[2], planes, rays[0], m, max(gate, lag), work, used)
+        used = _match_surfaces(features[0], images[0], rays, m, noise, gate, work)
+        used = _match_edges(features[1], images, rays[0], m, gate, work, used)
+        used = _match_texture(features[2], images, rays[0], m, max(gate, lag), work, used)
         _normal_equations(rows, used, system)
         for row in range(6):
             for column in range(7):
@@ -285,7 +285,7 @@ class Aligner:
         pose, system, surfaces = guess.pose.copy(), np.zeros((14, 7)), len(features[0])
         tally, tiles, residuals = np.zeros(SCORE + 1), np.empty(2 * TILES * TILES), np.empty(surfaces, np.float32)
         schedule = min(guess.radians + guess.metres / 2, 0.06), guess.radians, guess.metres, lag, steps
-        _align(features, view.planes, rays, noise, schedule, (self._rows, tally, tiles, residuals), system, pose)
+        _align(features, view.images, rays, noise, schedule, (self._rows, tally, tiles, residuals), system, pose)
         counted, matched, in_front, behind, squares, slack, _, score = tally.tolist()
         share, misfit = 1 / max(counted, 1), math.sqrt(squares / max(matched, 1))
         shares, score = (matched * share, in_front * share, behind * share), score / max(sum(map(len, features)), 1)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load
-from depth_fg_seg.frame import STEP, Frame
+from depth_fg_seg.frames.frame import STEP, Frame
 from depth_fg_seg.geometry.projection import FX, LAST_COLUMN, Rays
 
 # The columns of a feature. A, B and C are a surface's normal, an edge's way out in cells, or a brightness.
@@ -20,25 +20,25 @@ TILES = 5  # across and down
 WIDEST_SHADOW = 10  # cells without readings between an edge and what lies behind it
 LEAST_CONTRAST = 4.0  # grey levels across two cells
 
-Features = tuple[Plane, Plane, Plane]  # a table for each kind
-Cells = tuple[Plane, Plane]  # depth, and where there was foreground
+Features = tuple[Array, Array, Array]  # a table for each kind
+Cells = tuple[Array, Array]  # depth, and where there was foreground
 
 
 @inline
-def _is_free(foreground: Plane, y: int, x: int) -> bool:
+def _is_free(foreground: Array, y: int, x: int) -> bool:
     """People have moved on a little since the last mask."""
     return bool(foreground[y, x] + foreground[y, x - 3] + foreground[y, x + 3] + foreground[y - 2, x] <= 0)
 
 
 @inline
-def _place(table: Plane, row: int, depth: Plane, rays: Rays, y: int, x: int) -> None:
+def _place(table: Array, row: int, depth: Array, rays: Rays, y: int, x: int) -> None:
     z = depth[y, x]
     table[row, X], table[row, Y], table[row, Z] = z * rays[1][y, x], z * rays[2][y, x], z
     table[row, TILE] = y * TILES // depth.shape[0] * TILES + x * TILES // depth.shape[1]
 
 
 @inline
-def _slopes(depth: Plane, rays: Rays, y: int, x: int, span: int, bend: float) -> tuple[bool, float, float]:
+def _slopes(depth: Array, rays: Rays, y: int, x: int, span: int, bend: float) -> tuple[bool, float, float]:
     """Inverse depth is linear on a plane. Its slopes, from those pairs of opposite cells that are in line."""
     xx = xy = yy = xw = yw = 0.0
     for down, across in ((0, span), (span, 0), (span, span), (span, -span)):
@@ -55,7 +55,7 @@ def _slopes(depth: Plane, rays: Rays, y: int, x: int, span: int, bend: float) ->
 
 
 @kernel
-def _sample_surfaces(cells: Cells, rays: Rays, noise: Noise, stride: int, table: Plane) -> int:
+def _sample_surfaces(cells: Cells, rays: Rays, noise: Noise, stride: int, table: Array) -> int:
     (depth, foreground), (lens, right, down), taken = cells, rays, 0
     for y in range(stride // 2, depth.shape[0], stride):
         for x in range((3 * y // stride + 1) % stride, depth.shape[1], stride):
@@ -80,7 +80,7 @@ def _sample_surfaces(cells: Cells, rays: Rays, noise: Noise, stride: int, table:
 
 
 @inline
-def _occludes(depth: Plane, y: int, x: int, down: int, across: int, step: float) -> bool:
+def _occludes(depth: Array, y: int, x: int, down: int, across: int, step: float) -> bool:
     """Whether a surface ends here, across this direction, in front of another."""
     z = depth[y, x]
     for side in (-1, 1):
@@ -100,7 +100,7 @@ def _occludes(depth: Plane, y: int, x: int, down: int, across: int, step: float)
 
 
 @kernel
-def _sample_edges(cells: Cells, fill: Plane, rays: Rays, noise: Noise, stride: int, table: Plane) -> int:
+def _sample_edges(cells: Cells, fill: Array, rays: Rays, noise: Noise, stride: int, table: Array) -> int:
     (depth, foreground), taken = cells, 0
     for y in range(depth.shape[0]):
         for start in range(0, depth.shape[1], WIDTH):
@@ -126,7 +126,7 @@ def _sample_edges(cells: Cells, fill: Plane, rays: Rays, noise: Noise, stride: i
 
 
 @kernel
-def _sample_texture(cells: Cells, brightness: Plane, rays: Rays, stride: int, table: Plane) -> int:
+def _sample_texture(cells: Cells, brightness: Array, rays: Rays, stride: int, table: Array) -> int:
     """From each block of cells, the one with most contrast. Beside a depth edge, colour belongs to either surface."""
     (depth, foreground), taken = cells, 0
     for top in range(1, depth.shape[0] - stride, stride):
@@ -160,7 +160,7 @@ class FeatureSampler:
         self._tables = [np.zeros((rows, TILE + 1), np.float32) for rows in most]
         self.capacity = sum(most)
 
-    def sample(self, frame: Frame, last_foreground: Plane, noise: Noise) -> Features:
+    def sample(self, frame: Frame, last_foreground: Array, noise: Noise) -> Features:
         cells, strides, (surfaces, edges, texture) = (frame.cell_depth, last_foreground), self._strides, self._tables
         surfaces = surfaces[: _sample_surfaces(cells, frame.rays, noise, strides[SURFACE], surfaces)]
         edges = edges[

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.poses import LEVER, angle_and_shift, from_vector, inverse, to_vector
 from depth_fg_seg.odometry.alignment import Guess
 from depth_fg_seg.result import PoseHint
@@ -22,17 +22,17 @@ class _Errors:
     def __init__(self, first: tuple[float, float] = FIRST_ERROR) -> None:
         self._squares = [error**2 for error in first]
 
-    def guess(self, motion: Plane) -> Guess:
+    def guess(self, motion: Array) -> Guess:
         radians, metres = (max(math.sqrt(s), least) for s, least in zip(self._squares, LEAST_ERROR, strict=True))
         return Guess(motion, radians, metres)
 
-    def note(self, error: Plane, rate: float) -> None:
+    def note(self, error: Array, rate: float) -> None:
         a, b, c, x, y, z = error.tolist()
         for kind, size in enumerate((min(math.hypot(a, b, c), JUMP / LEVER), min(math.hypot(x, y, z), JUMP))):
             self._squares[kind] += rate * (size**2 - self._squares[kind])
 
 
-def _size(vector: Plane) -> float:
+def _size(vector: Array) -> float:
     a, b, c, x, y, z = vector.tolist()
     return LEVER * math.hypot(a, b, c) + math.hypot(x, y, z)
 
@@ -44,8 +44,8 @@ class MotionModel:
         self.hint = PoseHint.NONE
         self._velocity, self._left_out = np.zeros(6), 0.0  # and the metres of the last motion that are not in it
         self._own, self._given = _Errors(), _Errors(LEAST_ERROR)
-        self._last_pose: Plane | None = None
-        self._hinted: Plane | None = None
+        self._last_pose: Array | None = None
+        self._hinted: Array | None = None
         self._bias, self._travel = np.zeros(6), 0.0  # a second; shaking and lag cancel in the bias
 
     @property
@@ -53,7 +53,7 @@ class MotionModel:
         """Of turning and driving together, in metres a second."""
         return _size(self._velocity)
 
-    def guesses(self, pose: Plane | None, seconds: float) -> list[Guess]:
+    def guesses(self, pose: Array | None, seconds: float) -> list[Guess]:
         """The likelier first."""
         self._hinted = None if pose is None or self._last_pose is None else inverse(self._last_pose) @ pose
         self._last_pose, trusted = pose, _size(self._bias) <= SLIP * self._travel + DRIFT
@@ -69,7 +69,7 @@ class MotionModel:
         angle, shift = angle_and_shift(self._hinted)
         return LEVER * angle + shift > DRIFT * seconds
 
-    def note(self, motion: Plane, seconds: float, fixed: Plane | None) -> None:
+    def note(self, motion: Array, seconds: float, fixed: Array | None) -> None:
         """Take in the motion that was measured. `fixed` keeps the part of it that the view can show.
 
         A velocity along a bare corridor would soon be that of the one person in it, who would then be background.

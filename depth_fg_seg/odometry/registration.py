@@ -7,8 +7,8 @@ import numpy as np
 
 from depth_fg_seg.background.keyframes import Keyframe, KeyframeMap, View
 from depth_fg_seg.background.mixture import Noise
-from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.poses import LEVER, angle_and_shift, extent, inverse, to_vector
 from depth_fg_seg.odometry import search
 from depth_fg_seg.odometry.alignment import INDEPENDENT, Aligner, Alignment, Guess
@@ -51,13 +51,13 @@ class Fit(NamedTuple):
     """What registration has found out about a frame."""
 
     found: bool  # whether the frame fits the map. If not, the motion is a guess
-    pose: Plane  # to the frame of the submap
-    motion: Plane  # to the last frame
+    pose: Array  # to the frame of the submap
+    motion: Array  # to the last frame
     views: tuple[View, ...] = ()  # the keyframes to compare it with; the first is the reference
     at_rest: bool = False  # in the place of the fixed view
     settled: bool = False  # at rest in another place
     alignment: Alignment | None = None  # with the reference
-    surfaces: Plane = np.zeros((0, TILE + 1), np.float32)  # the features that its residuals belong to
+    surfaces: Array = np.zeros((0, TILE + 1), np.float32)  # the features that its residuals belong to
     hint: PoseHint = PoseHint.NONE
 
     @property
@@ -74,13 +74,13 @@ class Registration:
         self.views: list[View] = []
         self._pose = IDENTITY
         self.at_rest = False
-        self._usual_agreement = 1.0
+        self._mean_agreement = 1.0
         self._since_selection = math.inf  # metres
         self._since_still, self._still_for = IDENTITY, 0.0
         self._followed = False  # whether the last frame was found, in motion
         self._tries = 0
 
-    def adopt(self, keyframe: Keyframe, at_rest: bool, pose: Plane = IDENTITY) -> None:
+    def adopt(self, keyframe: Keyframe, at_rest: bool, pose: Array = IDENTITY) -> None:
         """Register the next frames against this keyframe. `pose` leads from the last frame to it."""
         kept = [
             view
@@ -88,10 +88,10 @@ class Registration:
             if view.keyframe.submap == keyframe.submap and view.keyframe in self._map.keyframes
         ]
         self.views, self.at_rest = [View(keyframe, self._grid, pose), *kept], at_rest
-        self._pose, self._since_selection, self._usual_agreement = keyframe.pose @ pose, math.inf, 1.0
+        self._pose, self._since_selection, self._mean_agreement = keyframe.pose @ pose, math.inf, 1.0
 
     def register(
-        self, frame: Frame, hint: Plane | None, foreground: Plane, noise: Noise, fixed: Keyframe | None
+        self, frame: Frame, hint: Array | None, foreground: Array, noise: Noise, fixed: Keyframe | None
     ) -> Fit:
         """`foreground` is the last frame's, and `fixed` the keyframe of the fixed view."""
         guesses = self._motion.guesses(hint, frame.seconds)
@@ -104,7 +104,7 @@ class Registration:
         alignment = None
         if reference.is_void and self.at_rest:
             found, motion = (
-                bool(frame.cover.mean() < WHOLE_SCENE and not self._motion.told_to_move(frame.seconds)),
+                bool(frame.valid_fraction.mean() < WHOLE_SCENE and not self._motion.told_to_move(frame.seconds)),
                 IDENTITY,
             )
         elif len(features[SURFACE]) < FEWEST_FEATURES:
@@ -114,7 +114,7 @@ class Registration:
                 True,
                 IDENTITY if alignment.pose is reference.pose else inverse(reference.pose) @ alignment.pose,
             )
-            self._usual_agreement += min(4 * frame.seconds, 1) * (alignment.agreement - self._usual_agreement)
+            self._mean_agreement += min(4 * frame.seconds, 1) * (alignment.agreement - self._mean_agreement)
             self._motion.note(motion, frame.seconds, None if motion is IDENTITY else _fixed_part(alignment))
         else:
             found, motion = False, guesses[0].pose if self._motion.hint is PoseHint.IN_USE else IDENTITY
@@ -151,7 +151,7 @@ class Registration:
             staying = self._align(reference, UNMOVED, steps=0)
             # A large object may be a false one that a motion has made, so now and then we look further.
             doubted = self._tries % RECHECK == 0 and staying.counted < SUDDEN * len(self._features[SURFACE])
-            if _is_slip(staying, 0.5) and staying.agreement > SUDDEN * self._usual_agreement and not doubted:
+            if _is_slip(staying, 0.5) and staying.agreement > SUDDEN * self._mean_agreement and not doubted:
                 return staying._replace(pose=IDENTITY)
             guesses = [UNMOVED]
         best = self._align(reference, guesses[0]._replace(pose=reference.pose @ guesses[0].pose))
@@ -159,23 +159,23 @@ class Registration:
         for other in guesses[1:]:
             if extent(inverse(other.pose) @ guesses[0].pose) > 2 * (LEVER * other.radians + other.metres):
                 best = _better(best, self._align(reference, other._replace(pose=reference.pose @ other.pose)), margin)
-        if best.agreement < SUDDEN * self._usual_agreement or best.matched < 2 * LEAST_MATCHED:
+        if best.agreement < SUDDEN * self._mean_agreement or best.matched < 2 * LEAST_MATCHED:
             best = _better(best, self._search(reference, reference.pose), margin)
         if staying and (_is_slip(best) or not _widely_better(best, staying)):
             best = staying._replace(pose=IDENTITY)
         if best.counted < FEWEST_FEATURES:
             return best._replace(pose=reference.pose)
         # A large new object, or a jump that the floor does not show? A camera that is followed makes no jumps.
-        explained = self._followed or best.agreement > DRASTIC * self._usual_agreement or _uncertainty(best) < FIXED
+        explained = self._followed or best.agreement > DRASTIC * self._mean_agreement or _uncertainty(best) < FIXED
         explained = explained or _occluded(best, self._features) > DRASTIC * best.in_front > best.behind
         enough = best.matched > LEAST_MATCHED or (self._followed and best.matched * best.counted >= FEWEST_FEATURES)
         return best if explained and enough and best.matched > best.behind else None
 
-    def _search(self, view: View, pose: Plane) -> Alignment:
+    def _search(self, view: View, pose: Array) -> Alignment:
         guesses = search.guesses_around(pose, view.keyframe, self._features, self._frame.rays[0])
         return max((self._align(view, guess, 2 * STEPS) for guess in guesses), key=lambda each: each.score)
 
-    def _follow(self, motion: Plane, alignment: Alignment | None, foreground: Plane, fixed: Keyframe | None) -> None:
+    def _follow(self, motion: Array, alignment: Alignment | None, foreground: Array, fixed: Keyframe | None) -> None:
         """Move the views along, align each by itself, and make the nearest the reference."""
         views, reference = self.views, self.views[0]
         if self.at_rest and motion is IDENTITY and self._since_selection < RESELECT:
@@ -239,11 +239,11 @@ class Registration:
             if best.matched > max(best.behind / vanished, 0.4) and _uncertainty(best) < FIXED:
                 self.views = []
                 self.adopt(keyframe, at_rest=False, pose=best.pose)
-                self._usual_agreement = best.agreement
+                self._mean_agreement = best.agreement
                 return best
         return None
 
-    def _settles(self, motion: Plane, alignment: Alignment | None, found: bool) -> bool:
+    def _settles(self, motion: Array, alignment: Alignment | None, found: bool) -> bool:
         if self.at_rest or not found or self._motion.told_to_move(self._frame.seconds):
             self._since_still, self._still_for = IDENTITY, 0.0
             return False
@@ -257,7 +257,7 @@ def _better(first: Alignment, second: Alignment, margin: float) -> Alignment:
     return second if second.score > first.score + margin else first
 
 
-def _displacement(alignment: Alignment, vector: Plane) -> float:
+def _displacement(alignment: Alignment, vector: Array) -> float:
     """How far a small motion moves the features from their matches, as a root mean square of standard deviations."""
     vector = vector * (1, 1, 1, 1e3, 1e3, 1e3)
     return math.sqrt(
@@ -291,12 +291,12 @@ def _occluded(alignment: Alignment, features: Features) -> float:
     return float(np.sum(alignment.residuals < -OCCLUDES * features[SURFACE][:, Z]) / alignment.counted)
 
 
-def _fixed_part(alignment: Alignment) -> Plane:
+def _fixed_part(alignment: Alignment) -> Array:
     """A projection onto the directions of motion that more than the noise of the normals holds."""
     strengths, directions = np.linalg.eigh(alignment.information * _TO_MILLIMETRES * _TO_MILLIMETRES[:, None])
     kept = np.clip(strengths / max(alignment.pretended, 1e-12) - PRETENDED, 0, 1)
     lever = np.array([LEVER] * 3 + [1] * 3)
-    projection: Plane = (directions * kept @ directions.T) * lever / lever[:, None]
+    projection: Array = (directions * kept @ directions.T) * lever / lever[:, None]
     return projection
 
 

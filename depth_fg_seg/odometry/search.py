@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from depth_fg_seg.background.keyframes import HIDDEN, Keyframe
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.geometry.poses import from_vector
 from depth_fg_seg.geometry.projection import moved, project, rigid
@@ -28,7 +28,7 @@ _SAME_PLACE = np.eye(4)[None]
 
 
 @kernel
-def _best_trial(probes: Plane, depth: Plane, lens: Plane, trials: Plane) -> tuple[int, float]:
+def _best_trial(probes: Array, depth: Array, lens: Array, trials: Array) -> tuple[int, float]:
     best, best_score = 0, -np.inf
     for trial in range(len(trials)):
         m, score = rigid(trials[trial]), 0.0
@@ -45,18 +45,18 @@ def _best_trial(probes: Plane, depth: Plane, lens: Plane, trials: Plane) -> tupl
     return best, best_score
 
 
-def _probes(features: Features) -> Plane:
+def _probes(features: Features) -> Array:
     return np.ascontiguousarray(features[SURFACE][:: len(features[SURFACE]) // PROBES + 1])
 
 
-def guesses_around(pose: Plane, keyframe: Keyframe, features: Features, lens: Plane) -> Iterator[Guess]:
+def guesses_around(pose: Array, keyframe: Keyframe, features: Features, lens: Array) -> Iterator[Guess]:
     """The best turn from this pose, and the best shift."""
     for offsets in _TURNS, _SHIFTS:
         trials = pose @ offsets
         yield Guess(trials[_best_trial(_probes(features), keyframe.depth, lens, trials)[0]], _TURN, _SHIFT)
 
 
-def most_alike(keyframes: Sequence[Keyframe], features: Features, lens: Plane) -> list[Keyframe]:
+def most_alike(keyframes: Sequence[Keyframe], features: Features, lens: Array) -> list[Keyframe]:
     """In the order of their likeness to the frame."""
     probes = _probes(features)
     return sorted(keyframes, key=lambda keyframe: -_best_trial(probes, keyframe.depth, lens, _SAME_PLACE)[1])

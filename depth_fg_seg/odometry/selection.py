@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from depth_fg_seg.background.keyframes import HIDDEN, Keyframe, KeyframeMap, View
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
-from depth_fg_seg.frame import STEP, Frame
+from depth_fg_seg.frames.frame import STEP, Frame
 from depth_fg_seg.geometry.projection import Rays, moved, project, rigid
 
 MOST_VIEWS = 8
@@ -20,7 +20,7 @@ YOUNGEST = 0.3  # seconds; ages are compared by their ratio, from this on
 
 
 @kernel
-def _knowledge(cells: tuple[Plane, Plane], rays: Rays, depth: Plane, pose: Plane, known: Plane) -> None:
+def _knowledge(cells: tuple[Array, Array], rays: Rays, depth: Array, pose: Array, known: Array) -> None:
     """For each probe, how well the keyframe saw its place: less from farther away, and 0 if not at all."""
     (now, foreground), (lens, right, down), m = cells, rays, rigid(pose)
     for probe in range(PROBES * PROBES):
@@ -33,32 +33,32 @@ def _knowledge(cells: tuple[Plane, Plane], rays: Rays, depth: Plane, pose: Plane
 
 
 @kernel
-def _pick(known: Plane, log_ages: Plane, worth: Plane, covered: Plane, chosen: Plane) -> int:
+def _pick(known: Array, log_ages: Array, worth: Array, covered: Array, chosen: Array) -> int:
     """Greedily, by what each adds. The first is taken anyway."""
-    for turn in range(len(chosen)):
+    for taken in range(len(chosen)):
         best, best_gain = 0, 0.0
-        for candidate in range(1, len(known) if turn else 0):
+        for candidate in range(1, len(known) if taken else 0):
             gain = fresh = 0.0
             for probe in range(known.shape[1]):
                 gain += known[candidate, probe] / (1 + covered[probe])
                 fresh += known[candidate, probe] * (covered[probe] == 0)
             distinct = 1.0
-            for earlier in range(turn):
+            for earlier in range(taken):
                 distinct = min(distinct, abs(log_ages[candidate] - log_ages[chosen[earlier]]))
             gain = (gain * distinct + fresh) * worth[candidate]
             if gain > max(best_gain, 1.0):
                 best, best_gain = candidate, gain
-        if turn and not best:
-            return turn
-        chosen[turn], worth[best] = best, 0.0
+        if taken and not best:
+            return taken
+        chosen[taken], worth[best] = best, 0.0
         for probe in range(known.shape[1]):
             covered[probe] += known[best, probe] > 0
     return len(chosen)
 
 
 def select(
-    keyframes: KeyframeMap, views: Sequence[View], reference: View, frame: Frame, foreground: Plane
-) -> list[tuple[Keyframe, Plane]]:
+    keyframes: KeyframeMap, views: Sequence[View], reference: View, frame: Frame, foreground: Array
+) -> list[tuple[Keyframe, Array]]:
     """Keyframes of many ages that together saw all that is in view, each with the pose from the frame to it."""
     poses = {view.keyframe: view.pose for view in (reference, *views)}
     others = [each for each in keyframes.keyframes if each.submap == reference.keyframe.submap and each not in poses]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.quaternions import motion_of
 from depth_fg_seg.objects import ZoneState
 from depth_fg_seg.outputs.drawing import ZONE_COLORS, Color, object_color, zone_edges, zone_text
@@ -22,7 +22,7 @@ _OK, _WARN = b"\0", b"\1"
 
 
 def detections(new: Messages, frame: Segmented) -> Any:
-    if not (frame.valid and frame.shot.camera):
+    if not (frame.valid and frame.frameset.camera):
         return None
     build, (frame_id, to_output) = new.build, frame.output_frame
     header, found = new.header(frame_id), []
@@ -45,16 +45,16 @@ def markers(new: Messages, frame: Segmented) -> Any:
     header, lifetime = new.header(frame_id), build("builtin_interfaces/msg/Duration", sec=_LIFETIME)
     drawn = [build(_MARKER, header=header, action=_DELETE_ALL)]
 
-    def add(space: str, number: int, kind: int, color: Color, scale: Any, pose: Plane, **fields: Any) -> None:
+    def add(space: str, number: int, kind: int, color: Color, scale: Any, pose: Array, **fields: Any) -> None:
         blue, green, red = (part / 255 for part in color)
         fields["color"] = build("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=0.35 if kind == _CUBE else 1.0)
         fields |= {"pose": _pose(new, pose), "scale": new.vector("Vector3", scale), "lifetime": lifetime}
         drawn.append(build(_MARKER, header=header, ns=space, id=number, type=kind, **fields))
 
-    def points(places: Plane) -> list[Any]:
+    def points(places: Array) -> list[Any]:
         return [new.vector("Point", each) for each in _moved(to_output, places.reshape(-1, 3))]
 
-    def above(pose: Plane, offset: Any) -> Plane:
+    def above(pose: Array, offset: Any) -> Array:
         raised = np.eye(4)
         raised[:3, 3] = np.add(offset, (0, 0, _LETTERS))
         return to_output @ pose @ raised
@@ -83,7 +83,7 @@ def status(new: Messages, frame: Segmented) -> Any:
             level=_OK if is_known else _WARN,
             name=name,
             message=str(values["state"]),
-            hardware_id=frame.shot.frame_id,
+            hardware_id=frame.frameset.frame_id,
             values=[new.build("diagnostic_msgs/msg/KeyValue", key=key, value=str(values[key])) for key in values],
         )
 
@@ -92,15 +92,15 @@ def status(new: Messages, frame: Segmented) -> Any:
     for zone in frame.zones:
         is_known = zone.state is not ZoneState.UNKNOWN
         lines.append(line(f"zones/{zone.name}", is_known, state=zone.state, count=zone.count, cause=zone.cause))
-    return new.build(STATUS, header=new.header(frame.shot.frame_id), status=lines)
+    return new.build(STATUS, header=new.header(frame.frameset.frame_id), status=lines)
 
 
-def _moved(pose: Plane, points: Plane) -> Plane:
-    moved: Plane = points @ pose[:3, :3].T + pose[:3, 3]
+def _moved(pose: Array, points: Array) -> Array:
+    moved: Array = points @ pose[:3, :3].T + pose[:3, 3]
     return moved
 
 
-def _pose(new: Messages, pose: Plane) -> Any:
+def _pose(new: Messages, pose: Array) -> Any:
     motion = motion_of(pose)
     position, orientation = new.vector("Point", motion[:3]), new.vector("Quaternion", motion[3:])
     return new.build("geometry_msgs/msg/Pose", position=position, orientation=orientation)

@@ -39,10 +39,10 @@ class BagWriter(Writer):
         if self._bag is None:
             self._open()
         # A bag is played in the order of these times, so they go on where the stamps jump back.
-        self._shift += max(self._time + 1 - (frame.shot.stamp + self._shift), 0)
-        self._time = frame.shot.stamp + self._shift
-        new = Messages(self._build, frame.shot)
-        for message in frame.shot.tf_messages(self._odom_frame):
+        self._shift += max(self._time + 1 - (frame.frameset.stamp + self._shift), 0)
+        self._time = frame.frameset.stamp + self._shift
+        new = Messages(self._build, frame.frameset)
+        for message in frame.frameset.tf_messages(self._odom_frame):
             self._write(STATIC_TOPIC if message.static else TF_TOPIC, TF, new.tf(message))
         self._write(VALID_TOPIC, BOOL, self._build(BOOL, data=frame.valid))
         for zone in frame.zones:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.objects import TrackedObject, ZoneState, ZoneStatus
 
@@ -23,11 +23,11 @@ _NEAREST = 0.05  # metres
 
 class Annotations(NamedTuple):
     camera: CameraModel
-    pose: Plane
+    pose: Array
     objects: Sequence[TrackedObject]
     zones: Iterable[ZoneStatus]
 
-    def draw(self, picture: Plane) -> Plane:
+    def draw(self, picture: Array) -> Array:
         """The picture may be a scaled one."""
         for status in self.zones:
             if status.pose is not None:
@@ -36,7 +36,7 @@ class Annotations(NamedTuple):
             self._outline(picture, each.corners[_BOX_EDGES], str(each.id), object_color(each), below=False)
         return picture
 
-    def _outline(self, picture: Plane, edges: Plane, text: str, color: Color, below: bool) -> None:
+    def _outline(self, picture: Array, edges: Array, text: str, color: Color, below: bool) -> None:
         camera, (height, width) = self.camera, picture.shape[:2]
         starts, ends = _in_view((edges - self.pose[:3, 3]) @ self.pose[:3, :3], camera)
         if not len(starts):
@@ -63,18 +63,18 @@ def zone_text(status: ZoneStatus) -> str:
     return f"{status.name}:{status.count or status.state}"  # RViz draws a space far too wide
 
 
-def zone_edges(status: ZoneStatus) -> Plane:
+def zone_edges(status: ZoneStatus) -> Array:
     """Pairs of points in the fixed frame: the bottom, the top, and posts between them."""
     assert status.pose is not None
     zone = status.zone
     bottom, top = (np.array([(x, y, z) for x, y in zone.points]) for z in (zone.min_height, zone.max_height))
     posts = np.stack([bottom, top], 1)[:: -(-len(bottom) // _MOST_POSTS)]
     edges = np.concatenate([*(np.stack([ring, np.roll(ring, -1, 0)], 1) for ring in (bottom, top)), posts])
-    placed: Plane = edges @ status.pose[:3, :3].T + status.pose[:3, 3]
+    placed: Array = edges @ status.pose[:3, :3].T + status.pose[:3, 3]
     return placed
 
 
-def _in_view(edges: Plane, camera: CameraModel) -> tuple[Plane, Plane]:
+def _in_view(edges: Array, camera: CameraModel) -> tuple[Array, Array]:
     """Cut to the field of view, outside which a lens model means nothing."""
     starts, ends = edges[:, 0], edges[:, 1]
     first, last = (each @ _sides(camera).T - (0, 0, 0, 0, _NEAREST) for each in (starts, ends))
@@ -86,7 +86,7 @@ def _in_view(edges: Plane, camera: CameraModel) -> tuple[Plane, Plane]:
 
 
 @lru_cache(1)
-def _sides(camera: CameraModel) -> Plane:
+def _sides(camera: CameraModel) -> Array:
     """The inward normals of the four sides of the view, and the optical axis."""
     height, width = camera.shape
     right, down = camera.rays(np.linspace(0, height - 1, 3)[:, None], np.linspace(0, width - 1, 3))

@@ -9,13 +9,13 @@ from typing import TextIO
 
 import cv2
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.inputs import millimetres
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.checks import millimetres
 from depth_fg_seg.objects import TrackedObject
 from depth_fg_seg.outputs import pictures
 from depth_fg_seg.outputs.topics import Segmented
 from depth_fg_seg.outputs.writer import WriteOptions, Writer, spreadsheet_text
-from depth_fg_seg.sources.shot import SECOND, Shot
+from depth_fg_seg.sources.frameset import SECOND, Frameset
 
 TABLES = {  # the columns after the frame's file and stamp
     "frames.csv": ("state", "foreground_pixels"),
@@ -25,7 +25,7 @@ TABLES = {  # the columns after the frame's file and stamp
 _MOST_PENDING = 8  # files
 
 
-PICTURES: dict[str, Callable[[Segmented], Plane | None]] = {
+PICTURES: dict[str, Callable[[Segmented], Array | None]] = {
     "mask": lambda frame: frame.result.mask,
     "probability": lambda frame: cv2.convertScaleAbs(frame.result.probability, alpha=255),
     "unknown": lambda frame: frame.result.unknown,
@@ -35,7 +35,7 @@ PICTURES: dict[str, Callable[[Segmented], Plane | None]] = {
 }
 
 
-def write_png(path: Path, pixels: Plane) -> None:
+def write_png(path: Path, pixels: Array) -> None:
     path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())  # imwrite fails without a word
 
 
@@ -55,16 +55,16 @@ class FolderWriter(Writer):
     def add(self, frame: Segmented) -> None:
         if not self._tables:
             self._start()
-        shot = frame.shot
+        frameset = frame.frameset
         for name in self._names:
             if (pixels := PICTURES[name](frame)) is not None:
-                self._pending.append(self._pool.submit(write_png, self._path / name / f"{shot.name}.png", pixels))
-        self._write_rows("frames.csv", shot, [(frame.result.state, cv2.countNonZero(frame.result.mask))])
-        if shot.camera:
-            self._write_rows("tracks.csv", shot, map(_track_row, frame.objects))
+                self._pending.append(self._pool.submit(write_png, self._path / name / f"{frameset.name}.png", pixels))
+        self._write_rows("frames.csv", frameset, [(frame.result.state, cv2.countNonZero(frame.result.mask))])
+        if frameset.camera:
+            self._write_rows("tracks.csv", frameset, map(_track_row, frame.objects))
         if frame.zones:
             self._write_rows(
-                "zones.csv", shot, [(each.name, each.state, each.count, each.cause) for each in frame.zones]
+                "zones.csv", frameset, [(each.name, each.state, each.count, each.cause) for each in frame.zones]
             )
         while len(self._pending) > _MOST_PENDING:
             self._pending.popleft().result()
@@ -82,11 +82,14 @@ class FolderWriter(Writer):
         for name in self._names:
             (self._path / name).mkdir(parents=True, exist_ok=True)
 
-    def _write_rows(self, name: str, shot: Shot, rows: Iterable[tuple[object, ...]]) -> None:
+    def _write_rows(self, name: str, frameset: Frameset, rows: Iterable[tuple[object, ...]]) -> None:
         if name not in self._tables:
             self._tables[name] = (self._path / name).open("w", encoding="utf-8", errors="replace", newline="")
             csv.writer(self._tables[name]).writerow(("file", "stamp", *TABLES[name]))
-        file, stamp = spreadsheet_text(f"{shot.name}.png"), f"{shot.stamp // SECOND}.{shot.stamp % SECOND:09}"
+        file, stamp = (
+            spreadsheet_text(f"{frameset.name}.png"),
+            f"{frameset.stamp // SECOND}.{frameset.stamp % SECOND:09}",
+        )
         csv.writer(self._tables[name]).writerows((file, stamp, *map(str, row)) for row in rows)
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import Transform
 from depth_fg_seg.sources.calibration import Calibration
-from depth_fg_seg.sources.shot import SECOND, Shot
+from depth_fg_seg.sources.frameset import SECOND, Frameset
 from depth_fg_seg.sources.tf_messages import TF, TfMessage
 
 Build = Callable[..., Any]  # a type such as "sensor_msgs/msg/Image" and its fields, to a message
@@ -23,13 +23,13 @@ _FLOAT32 = 7  # in PointField
 
 
 class Messages:
-    """Makes messages with the header of one shot."""
+    """Makes messages with the header of one frameset."""
 
-    def __init__(self, build: Build, shot: Shot) -> None:
-        self.shot, self.build = shot, build
-        self._header = self.header(shot.frame_id)
+    def __init__(self, build: Build, frameset: Frameset) -> None:
+        self.frameset, self.build = frameset, build
+        self._header = self.header(frameset.frame_id)
 
-    def image(self, pixels: Plane, encoding: str) -> Any:
+    def image(self, pixels: Array, encoding: str) -> Any:
         pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<"))
         height, width = pixels.shape[:2]
         layout = {
@@ -41,21 +41,21 @@ class Messages:
         }
         return self.build(IMAGE, header=self._header, data=pixels.reshape(-1).view(np.uint8), **layout)
 
-    def depth(self, pixels: Plane) -> Any:
-        """In the encoding of the shot's depth."""
-        return self.image(pixels, self.shot.encoding or ("32FC1" if pixels.dtype.kind == "f" else "16UC1"))
+    def depth(self, pixels: Array) -> Any:
+        """In the encoding of the frameset's depth."""
+        return self.image(pixels, self.frameset.encoding or ("32FC1" if pixels.dtype.kind == "f" else "16UC1"))
 
     def camera_info(self, calibration: Calibration) -> Any:
         region = self.build("sensor_msgs/msg/RegionOfInterest", **calibration.region)
         fields = calibration.fields | {name: np.array(calibration.fields[name], float) for name in "dkrp"}
         if not (fields["height"] or fields["width"]):
-            fields["height"], fields["width"] = self.shot.depth.shape
+            fields["height"], fields["width"] = self.frameset.depth.shape
         return self.build(INFO, header=self._header, roi=region, **fields)
 
     def tf(self, message: TfMessage) -> Any:
         return self.build(TF, transforms=[self._transform(each) for each in message.transforms])
 
-    def cloud(self, points: Plane) -> Any:
+    def cloud(self, points: Array) -> Any:
         fields = [
             self.build("sensor_msgs/msg/PointField", name=name, offset=4 * index, datatype=_FLOAT32, count=1)
             for index, name in enumerate("xyz")
@@ -76,7 +76,7 @@ class Messages:
         return self.build(f"geometry_msgs/msg/{kind}", **dict(zip("xyzw", map(float, values), strict=False)))
 
     def header(self, frame_id: str, stamp: int | None = None) -> Any:
-        stamp = self.shot.stamp if stamp is None else stamp
+        stamp = self.frameset.stamp if stamp is None else stamp
         time = self.build("builtin_interfaces/msg/Time", sec=stamp // SECOND, nanosec=stamp % SECOND)
         return self.build("std_msgs/msg/Header", stamp=time, frame_id=frame_id)
 

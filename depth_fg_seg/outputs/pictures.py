@@ -3,24 +3,24 @@
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.inputs import has_reading, millimetres
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.checks import has_reading, millimetres
 from depth_fg_seg.outputs.drawing import Annotations
 from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.result import State
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.frameset import Frameset
 
 _HALF_BRIGHT = 3.0  # metres; a fixed curve, so that the picture does not pulse
 _METRES = np.arange(65536) / 1000
 _SHADES = np.where(has_reading(_METRES), 1 + 254 / (1 + (_METRES / _HALF_BRIGHT) ** 2), 0).astype(np.uint8)
 
 
-def depth_picture(depth: Plane) -> Plane:
+def depth_picture(depth: Array) -> Array:
     """Near is bright, and holes are black."""
     return cv2.cvtColor(_SHADES.take(millimetres(depth) if depth.dtype.kind == "f" else depth), cv2.COLOR_GRAY2BGR)
 
 
-def captioned(picture: Plane, text: str) -> Plane:
+def captioned(picture: Array, text: str) -> Array:
     size = max(picture.shape[1] / 800, 0.4)
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
     cv2.rectangle(picture, (0, 0), (width + 8, height + below + 6), (0, 0, 0), cv2.FILLED)
@@ -28,10 +28,14 @@ def captioned(picture: Plane, text: str) -> Plane:
     return picture
 
 
-def overlay(frame: Segmented) -> Plane:
+def overlay(frame: Segmented) -> Array:
     """The foreground in red over the camera's picture, with boxes and zones, and the state if it is not tracking."""
-    shot, result = frame.shot, frame.result
-    picture = depth_picture(shot.depth) if shot.color is None else cv2.resize(shot.color, shot.depth.shape[::-1])
+    frameset, result = frame.frameset, frame.result
+    picture = (
+        depth_picture(frameset.depth)
+        if frameset.color is None
+        else cv2.resize(frameset.color, frameset.depth.shape[::-1])
+    )
     cv2.add(cv2.convertScaleAbs(picture, alpha=0.4), (0.0, 0.0, 153.0, 0.0), picture, result.mask)
     if annotations := frame.annotations():
         annotations.draw(picture)
@@ -39,17 +43,19 @@ def overlay(frame: Segmented) -> Plane:
 
 
 def side_by_side(
-    shot: Shot,
-    probability: Plane,
-    mask: Plane,
+    frameset: Frameset,
+    probability: Array,
+    mask: Array,
     size: tuple[int, int],
     with_color: bool,
     note: str = "",
     annotations: Annotations | None = None,
-) -> Plane:
+) -> Array:
     """Colour if asked for, depth, probability and mask, each of this width and height."""
-    panels = {"colour": np.zeros((1, 1, 3), np.uint8) if shot.color is None else shot.color} if with_color else {}
-    shades = depth_picture(shot.depth)
+    panels = (
+        {"colour": np.zeros((1, 1, 3), np.uint8) if frameset.color is None else frameset.color} if with_color else {}
+    )
+    shades = depth_picture(frameset.depth)
     panels["depth"] = cv2.applyColorMap(shades, cv2.COLORMAP_TURBO) * (shades > 0)
     panels["probability"] = cv2.applyColorMap(cv2.convertScaleAbs(probability, alpha=255), cv2.COLORMAP_VIRIDIS)
     panels[f"mask {note}".strip()] = cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)

@@ -6,21 +6,21 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.objects import TrackedObject, ZoneState, ZoneStatus
 from depth_fg_seg.outputs.drawing import Annotations
 from depth_fg_seg.result import PoseHint, Result
 from depth_fg_seg.segmenter import Segmenter
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.frameset import Frameset
 
 MARGIN = 0.0125  # of the picture's longer side, round the foreground: sensors blur an outline that far
 
 
 @dataclass
 class Segmented:
-    """A shot and its result, while the segmenter has seen no later one."""
+    """A frameset and its result, while the segmenter has seen no later one."""
 
-    shot: Shot
+    frameset: Frameset
     result: Result
     segmenter: Segmenter
     valid: bool
@@ -36,7 +36,7 @@ class Segmented:
         """A frame can be tracking and yet not valid, as with a refused model."""
         statuses = []
         for name, status in self.result.zones.items():
-            if cause := self.shot.zone_frames.problems.get(name):
+            if cause := self.frameset.zone_frames.problems.get(name):
                 status = replace(status, cause=cause)
             if not self.valid:
                 status = replace(status, state=ZoneState.UNKNOWN, count=0, cause=status.cause or "not valid")
@@ -44,46 +44,46 @@ class Segmented:
         return statuses
 
     @cached_property
-    def output_frame(self) -> tuple[str, Plane]:
+    def output_frame(self) -> tuple[str, Array]:
         """The TF frame for objects and zones, and the pose of the result's fixed frame in it."""
-        if self.odom_frame and self.shot.pose is not None and self.result.pose_hint is not PoseHint.DISTRUSTED:
+        if self.odom_frame and self.frameset.pose is not None and self.result.pose_hint is not PoseHint.DISTRUSTED:
             return self.odom_frame.lstrip("/"), np.eye(4)
-        return self.shot.frame_id, np.linalg.inv(self.result.pose)
+        return self.frameset.frame_id, np.linalg.inv(self.result.pose)
 
     def annotations(self) -> Annotations | None:
-        camera = self.shot.camera
+        camera = self.frameset.camera
         return Annotations(camera, self.result.pose, self.objects, self.zones) if camera else None
 
-    def points(self) -> Plane:
-        assert self.shot.calibration
-        points = self.shot.calibration.points(self.shot.depth, self.result.mask)
+    def points(self) -> Array:
+        assert self.frameset.calibration
+        points = self.frameset.calibration.points(self.frameset.depth, self.result.mask)
         return thinned(points, self.voxel_size) if self.voxel_size and len(points) else points
 
-    def foreground_depth(self) -> Plane:
-        return np.where(self.result.mask, self.shot.depth, self._blank)
+    def foreground_depth(self) -> Array:
+        return np.where(self.result.mask, self.frameset.depth, self._blank)
 
-    def static_depth(self) -> Plane:
-        mask, ignore = self.result.mask, self.shot.ignore
+    def static_depth(self) -> Array:
+        mask, ignore = self.result.mask, self.frameset.ignore
         side = 2 * max(round(MARGIN * max(mask.shape)), 1) + 1
         moving = cv2.dilate(mask if ignore is None else mask | ignore, np.ones((side, side), np.uint8))
-        return np.where(moving, self._blank, self.shot.depth)
+        return np.where(moving, self._blank, self.frameset.depth)
 
-    def background_depth(self) -> Plane | None:
+    def background_depth(self) -> Array | None:
         millimetres = self.segmenter.background()
-        if millimetres is None or self.shot.depth.dtype.kind != "f":
+        if millimetres is None or self.frameset.depth.dtype.kind != "f":
             return millimetres
         return np.where(millimetres, millimetres / np.float32(1000), np.float32("nan"))
 
     @property
-    def _blank(self) -> Plane:
-        kind = self.shot.depth.dtype
+    def _blank(self) -> Array:
+        kind = self.frameset.depth.dtype
         return np.array(np.nan if kind.kind == "f" else 0, kind)
 
 
-def thinned(points: Plane, voxel_size: float) -> Plane:
+def thinned(points: Array, voxel_size: float) -> Array:
     """The first point in each cube of this size."""
     x, y, z = np.floor(points / np.float32(max(voxel_size, 1e-3))).astype(np.int64).T
     voxels = (x << 42) + (y << 21) + z
     runs = np.flatnonzero(np.r_[True, voxels[1:] != voxels[:-1]])  # most pixels share the voxel of the one before
-    kept: Plane = points[runs[np.unique(voxels[runs], return_index=True)[1]]]
+    kept: Array = points[runs[np.unique(voxels[runs], return_index=True)[1]]]
     return kept

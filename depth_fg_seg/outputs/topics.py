@@ -22,15 +22,15 @@ class Output(NamedTuple):
 
 
 def _points(new: Messages, frame: Segmented) -> Any:
-    return new.cloud(frame.points()) if frame.shot.calibration and frame.valid else None
+    return new.cloud(frame.points()) if frame.frameset.calibration and frame.valid else None
 
 
 def _camera_info(new: Messages, frame: Segmented) -> Any:
-    return frame.shot.calibration and new.camera_info(frame.shot.calibration)
+    return frame.frameset.calibration and new.camera_info(frame.frameset.calibration)
 
 
 def _labels(new: Messages, frame: Segmented) -> Any:
-    return frame.shot.camera and new.image(frame.result.labels, "16UC1")
+    return frame.frameset.camera and new.image(frame.result.labels, "16UC1")
 
 
 def _background(new: Messages, frame: Segmented) -> Any:
@@ -50,7 +50,7 @@ OUTPUTS = {
     "static/depth": Output(IMAGE, lambda new, frame: new.depth(frame.static_depth())),
     "static/camera_info": Output(INFO, _camera_info, True),
     "foreground/markers": Output(
-        answers.MARKERS, lambda new, frame: frame.shot.camera and answers.markers(new, frame), True
+        answers.MARKERS, lambda new, frame: frame.frameset.camera and answers.markers(new, frame), True
     ),
     "foreground/overlay": Output(IMAGE, lambda new, frame: new.image(pictures.overlay(frame), "bgr8")),
     "background/depth": Output(IMAGE, _background),

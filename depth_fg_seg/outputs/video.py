@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.outputs import pictures
 from depth_fg_seg.outputs.topics import Segmented
 from depth_fg_seg.outputs.writer import Draft, WriteOptions, Writer, refuse_existing
@@ -23,20 +23,20 @@ class VideoWriter(Writer):
         refuse_existing(path, options.overwrite)
         self._path, self._with_color = path, options.with_color
         self._size: tuple[int, int] | None = None
-        self._held: list[tuple[float, Plane]] = []  # until the frame rate is known
+        self._held: list[tuple[float, Array]] = []  # until the frame rate is known
         self._video: cv2.VideoWriter | None = None
 
     def add(self, frame: Segmented) -> None:
         if self._size is None:
-            height, width = frame.shot.depth.shape
+            height, width = frame.frameset.depth.shape
             shrink = min(_WIDEST_PANEL / max(width, height), 1)
             self._size = max(round(width * shrink / 2), 8) * 2, max(round(height * shrink / 2), 8) * 2
         result = frame.result
         note = "" if result.state is State.TRACKING else f"({result.state.value})"
         picture = pictures.side_by_side(
-            frame.shot, result.probability, result.mask, self._size, self._with_color, note, frame.annotations()
+            frame.frameset, result.probability, result.mask, self._size, self._with_color, note, frame.annotations()
         )
-        self._held.append((frame.shot.seconds, picture))
+        self._held.append((frame.frameset.seconds, picture))
         if self._video or len(self._held) >= _FRAMES_FOR_RATE:
             self._flush()
 

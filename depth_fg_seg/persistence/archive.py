@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.limits import check_size
+from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.frames.limits import check_size
 from depth_fg_seg.parameters import METHODS
 from depth_fg_seg.persistence import format_1
 from depth_fg_seg.persistence.schema import FORMAT, MOST_KEYFRAMES, Header, SavedModel, layout
@@ -100,7 +100,7 @@ def _header(facts: dict[str, Any]) -> Header:
     return header
 
 
-def _read_array(archive: zipfile.ZipFile, name: str, kind: str, shape: tuple[int, ...]) -> Plane:
+def _read_array(archive: zipfile.ZipFile, name: str, kind: str, shape: tuple[int, ...]) -> Array:
     """Exactly the array that is expected, whatever size the file claims."""
     with archive.open(f"{name}.npy") as member:
         try:

@@ -6,7 +6,7 @@ from depth_fg_seg.background.fixed_view import FixedView
 from depth_fg_seg.background.keyframes import Keyframe
 from depth_fg_seg.background.mixture import BACKGROUND_SHARE, MEAN, VARIANCE, WEIGHT, Mixture
 from depth_fg_seg.background.sway import RETURNS
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.persistence.schema import Arrays, Header, SavedModel
 from depth_fg_seg.pipeline import Pipeline
 from depth_fg_seg.published.regpre import RegPre
@@ -21,14 +21,14 @@ def _mixtures(view: FixedView) -> dict[str, Mixture]:
 def _planes(pipeline: Pipeline) -> Arrays:
     """The running model's own arrays, without their padding."""
     view, (rows, columns) = pipeline.background.fixed, pipeline.grid.cells_used
-    cells = {"view.depth": view.usual, "view.reading_rate": view.reading_rate, "view.fill": view.fill}
+    cells = {"view.depth": view.background_depth, "view.reading_rate": view.reading_rate, "view.fill": view.fill}
     cells |= {"view.watched_for": view.watched_for, "sway.returns": view.sway.returns}
     cells |= {"sway.nearest": view.sway.nearest, "sway.farthest": view.sway.farthest}
     hits = {"pixel_depth.hits": pipeline.grid.crop(pipeline.method.hits)} if isinstance(pipeline.method, RegPre) else {}
     return {name: plane[:rows, :columns] for name, plane in cells.items()} | hits
 
 
-def _without_passers_by(modes: Plane) -> Plane:
+def _without_passers_by(modes: Array) -> Array:
     """The published methods learn under the mask too, so their light modes are pictures of people."""
     weights = modes[..., WEIGHT]
     heavier = np.sum(weights[..., None, :] * (weights[..., None, :] > weights[..., None]), -1)

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, look_up, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, sigmoid, total
@@ -31,7 +31,7 @@ _SHIFTS = np.array([NormalDist().inv_cdf((37 * i % WINDOWS + 0.5) / WINDOWS) for
 
 
 @inline
-def _take_histogram(depth: Plane, y: int, x: int, shift: float, per_millimetre: float, bins: Plane, row: int) -> int:
+def _take_histogram(depth: Array, y: int, x: int, shift: float, per_millimetre: float, bins: Array, row: int) -> int:
     """Write the bins of a window's readings, shifted (equation 7), and their number last."""
     taken = 0
     for near_y in range(max(y - RADIUS, y % RADIUS), min(y + RADIUS + 1, depth.shape[0]), RADIUS):
@@ -43,7 +43,7 @@ def _take_histogram(depth: Plane, y: int, x: int, shift: float, per_millimetre: 
 
 
 @inline
-def _sample_foreground(foreground: Plane, depth: Plane, shift: float, per_millimetre: float, bins: Plane) -> int:
+def _sample_foreground(foreground: Array, depth: Array, shift: float, per_millimetre: float, bins: Array) -> int:
     """FGH: histograms spread evenly over the foreground. Returns how many."""
     cells = splat(0.0)
     for y in range(depth.shape[0]):
@@ -68,9 +68,9 @@ def _sample_foreground(foreground: Plane, depth: Plane, shift: float, per_millim
 
 
 @inline
-def _sample_background(background: Plane, turn: int, per_millimetre: float, bins: Plane, taken: int) -> int:
+def _sample_background(background: Array, phase: int, per_millimetre: float, bins: Array, taken: int) -> int:
     """BGH: histograms of DBG at points that fill the picture evenly, and move on with each frame."""
-    for point in range(turn * WINDOWS, (turn + 1) * WINDOWS):
+    for point in range(phase * WINDOWS, (phase + 1) * WINDOWS):
         down, across = point * 0.7548776662, point * 0.5698402910  # the R2 low-discrepancy sequence
         y, x = int((down - int(down)) * background.shape[0]), int((across - int(across)) * background.shape[1])
         taken = _take_histogram(background, y, x, 0.0, per_millimetre, bins, taken)
@@ -78,7 +78,7 @@ def _sample_background(background: Plane, turn: int, per_millimetre: float, bins
 
 
 @kernel
-def fit(bins: Plane, positives: int, taken: int, steps: int, theta: Plane, scratch: Plane) -> None:
+def fit(bins: Array, positives: int, taken: int, steps: int, theta: Array, scratch: Array) -> None:
     """Gradient descent on equation 12, with the classes weighted equally.
 
     A histogram sums to 1, so a quarter of a bin's mass bounds its curvature and gives it a safe step.
@@ -108,14 +108,14 @@ def fit(bins: Plane, positives: int, taken: int, steps: int, theta: Plane, scrat
 
 @kernel
 def _sample(
-    foreground: Plane, depth: Plane, background: Plane, turn: int, shift: float, per_millimetre: float, bins: Plane
+    foreground: Array, depth: Array, background: Array, phase: int, shift: float, per_millimetre: float, bins: Array
 ) -> tuple[int, int]:
     positives = _sample_foreground(foreground, depth, shift, per_millimetre, bins)
-    return positives, _sample_background(background, turn, per_millimetre, bins, positives) if positives else 0
+    return positives, _sample_background(background, phase, per_millimetre, bins, positives) if positives else 0
 
 
 @kernel
-def infer(depth: Plane, theta: Plane, per_millimetre: float, scores: Plane, readings: Plane, prior: Plane) -> None:
+def infer(depth: Array, theta: Array, per_millimetre: float, scores: Array, readings: Array, prior: Array) -> None:
     """Equations 18 to 22. `prior` comes in as the spatial model's, and leaves as the posterior.
 
     The classifier is linear, so θ·H(x) is the mean of θ[bin] over the window: no histogram is built.
@@ -141,7 +141,7 @@ def infer(depth: Plane, theta: Plane, per_millimetre: float, scores: Plane, read
 class BayesNet:
     def __init__(self, grid: Grid) -> None:
         self.theta = np.zeros(BINS, np.float32)
-        self.turn = 0
+        self.phase = 0
         self.prior = grid.cells()
         self._grid = grid
         self._scores, self._readings = grid.cells(), grid.cells()
@@ -149,13 +149,13 @@ class BayesNet:
         self._scratch = np.zeros((3, BINS), np.float32)
 
     def predict(
-        self, depth: Plane, last_depth: Plane, last_foreground: Plane, background: Plane, reach: float, seconds: float
-    ) -> Plane:
-        """P(foreground) for each cell. `reach` is the depth of the far end of the scene."""
-        per_millimetre = 1 / bin_width(reach)
-        self.turn = (self.turn + 1) % 64
+        self, depth: Array, last_depth: Array, last_foreground: Array, background: Array, far_end: float, seconds: float
+    ) -> Array:
+        """P(foreground) for each cell. `far_end` is the depth of the far end of the scene."""
+        per_millimetre = 1 / bin_width(far_end)
+        self.phase = (self.phase + 1) % 64
         positives, taken = _sample(
-            last_foreground, last_depth, background, self.turn, DEPTH_SPEED * seconds, per_millimetre, self._bins
+            last_foreground, last_depth, background, self.phase, DEPTH_SPEED * seconds, per_millimetre, self._bins
         )
         fit(self._bins, positives, taken, DESCENT_STEPS, self.theta, self._scratch)
         deviation = self._grid.cells_across(SPATIAL_DEVIATION * 30 * seconds)

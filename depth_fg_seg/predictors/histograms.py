@@ -6,9 +6,9 @@ BINS = 256
 RADIUS = 2  # cells: a window of 20 pixels at VGA, for the papers' 17
 
 
-def bin_width(reach: float) -> float:
+def bin_width(far_end: float) -> float:
     """In millimetres. The bins span the scene, so a table top gets finer ones than a hall."""
-    return max(1.1 * reach, 500.0) / BINS
+    return max(1.1 * far_end, 500.0) / BINS
 
 
 @inline

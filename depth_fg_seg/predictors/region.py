@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, splat, store
 from depth_fg_seg.compute.maths import total
@@ -21,7 +21,7 @@ FASTEST = 1200.0  # pixels at VGA a second; a centroid that jumps more belongs t
 
 
 @inline
-def _add_histogram(depth: Plane, y: int, x: int, per_millimetre: float, histogram: Plane, occupied: Plane) -> int:
+def _add_histogram(depth: Array, y: int, x: int, per_millimetre: float, histogram: Array, occupied: Array) -> int:
     """Write a window's histogram, with sum 1, into zeros. Lists its occupied bins; returns how many."""
     readings = listed = 0
     for row in range(max(y - RADIUS, 0), min(y + RADIUS + 1, depth.shape[0])):
@@ -38,14 +38,14 @@ def _add_histogram(depth: Plane, y: int, x: int, per_millimetre: float, histogra
 
 
 @kernel
-def sample_histograms(depth: Plane, points: Plane, per_millimetre: float, histograms: Plane, occupied: Plane) -> None:
+def sample_histograms(depth: Array, points: Array, per_millimetre: float, histograms: Array, occupied: Array) -> None:
     """Stage 1."""
     for point in range(len(points)):
         _add_histogram(depth, points[point, 0], points[point, 1], per_millimetre, histograms[point], occupied)
 
 
 @kernel
-def cluster(histograms: Plane, centres: Plane, members: Plane) -> None:
+def cluster(histograms: Array, centres: Array, members: Array) -> None:
     """Stage 2: k-means, from the centres given."""
     for _ in range(CLUSTER_STEPS):
         for point in range(len(histograms)):
@@ -68,7 +68,7 @@ def cluster(histograms: Plane, centres: Plane, members: Plane) -> None:
 
 
 @kernel
-def shift_histograms(centres: Plane, shifts: Plane, roots: Plane) -> None:
+def shift_histograms(centres: Array, shifts: Array, roots: Array) -> None:
     """Stage 3: move each centre by its shift in bins, interpolating. Writes square roots, a bin a row."""
     for centre in range(len(centres)):
         whole = math.floor(shifts[centre])
@@ -81,7 +81,7 @@ def shift_histograms(centres: Plane, shifts: Plane, roots: Plane) -> None:
 
 
 @kernel
-def move_foreground(labels: Plane, velocities: Plane, predicted: Plane) -> None:
+def move_foreground(labels: Array, velocities: Array, predicted: Array) -> None:
     """Stage 4: mark where each object's cells will be."""
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
@@ -94,14 +94,14 @@ def move_foreground(labels: Plane, velocities: Plane, predicted: Plane) -> None:
 
 @kernel
 def evaluate(
-    predicted: Plane,
-    depth: Plane,
-    background: Plane,
-    roots: Plane,
+    predicted: Array,
+    depth: Array,
+    background: Array,
+    roots: Array,
     per_millimetre: float,
-    scratch: Plane,
-    occupied: Plane,
-    prior: Plane,
+    scratch: Array,
+    occupied: Array,
+    prior: Array,
 ) -> None:
     """Stage 5 and section 2.2.1: p_fg / (p_fg + p_bg) at the predicted locations."""
     now, empty, coefficients = scratch[0], scratch[1], scratch[2]
@@ -138,14 +138,14 @@ class RegionPredictor:
         self._grid = grid
         self._scratch, self._occupied = np.zeros((3, BINS), np.float32), np.zeros((2, BINS), np.int64)
 
-    def predict(self, depth: Plane, last_foreground: Plane, background: Plane, reach: float, seconds: float) -> Plane:
+    def predict(self, depth: Array, last_foreground: Array, background: Array, far_end: float, seconds: float) -> Array:
         """P(foreground) for each cell: neutral, except where foreground is expected."""
         self.prior[:] = 0.5
         marked = last_foreground > 0.5
         labels, velocities = self._follow(marked, seconds)
         cells = np.flatnonzero(marked & (self.last_depth > 0))
         if len(cells):
-            per_millimetre = 1 / bin_width(reach)
+            per_millimetre = 1 / bin_width(far_end)
             rows, columns = np.divmod(cells[:: -(-len(cells) // SAMPLES)], marked.shape[1])
             shifts = velocities[labels[rows, columns], 2] * per_millimetre
             roots = self._appearance(np.column_stack((rows, columns)), shifts, per_millimetre)
@@ -155,7 +155,7 @@ class RegionPredictor:
         self.last_depth[:] = depth
         return self.prior
 
-    def _appearance(self, points: Plane, shifts: Plane, per_millimetre: float) -> Plane:
+    def _appearance(self, points: Array, shifts: Array, per_millimetre: float) -> Array:
         histograms, members = np.zeros((len(points), BINS), np.float32), np.zeros(len(points), np.int64)
         sample_histograms(self.last_depth, points, per_millimetre, histograms, self._occupied[0])
         centres = histograms[np.arange(CLUSTERS) * len(points) // CLUSTERS]
@@ -165,7 +165,7 @@ class RegionPredictor:
         shift_histograms(centres, mean_shifts, roots)
         return roots
 
-    def _follow(self, marked: Plane, seconds: float) -> tuple[Plane, Plane]:
+    def _follow(self, marked: Array, seconds: float) -> tuple[Array, Array]:
         """Label the objects, and give each the step (x, y, depth) from the nearest one a frame before."""
         count, labels, stats, centroids = cv2.connectedComponentsWithStats(marked.view(np.uint8))
         largest = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_OBJECTS]

@@ -1,7 +1,7 @@
 """Mean-shift regions on the grid of cells: each cell takes the mode of the region that it is in."""
 
 from depth_fg_seg.background.mixture import Noise, noise_variance
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, load, maximum, splat, store, where
 
@@ -12,7 +12,7 @@ Triple = tuple[Lanes, Lanes, Lanes]
 
 
 @inline
-def _triple(planes: tuple[Plane, ...], y: int, x: int) -> Triple:
+def _triple(planes: tuple[Array, ...], y: int, x: int) -> Triple:
     """Up to three channels. The compiler drops the arithmetic on those that are not there."""
     if len(planes) == 1:
         return load(planes[0], y, x), splat(0.0), splat(0.0)
@@ -20,7 +20,7 @@ def _triple(planes: tuple[Plane, ...], y: int, x: int) -> Triple:
 
 
 @inline
-def _climb(planes: tuple[Plane, ...], y: int, x: int, mode: Triple, narrowness: Lanes) -> Triple:
+def _climb(planes: tuple[Array, ...], y: int, x: int, mode: Triple, narrowness: Lanes) -> Triple:
     """One step uphill: the mean of the 3 x 3 cells, weighted by how like the mode they are."""
     first, second, third, summed = splat(0.0), splat(0.0), splat(0.0), splat(1e-6)
     for row in range(y - 1, y + 2):
@@ -38,7 +38,7 @@ def _climb(planes: tuple[Plane, ...], y: int, x: int, mode: Triple, narrowness: 
 
 
 @kernel
-def find_modes(planes: tuple[Plane, ...], noise: Noise, modes: tuple[Plane, ...]) -> None:
+def find_modes(planes: tuple[Array, ...], noise: Noise, modes: tuple[Array, ...]) -> None:
     for y in range(planes[0].shape[0]):
         for x in range(0, planes[0].shape[1], WIDTH):
             mode = start = _triple(planes, y, x)

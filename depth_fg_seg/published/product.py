@@ -11,36 +11,36 @@ from depth_fg_seg.background.mixture import (
     Noise,
     field_of,
     heaviest,
+    heaviest_depth,
     update,
-    usual_depth,
 )
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Grid, Plane, between_rows, rows_around, store_cells, sum_into_cells
+from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, store_cells, sum_into_cells
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.detection.fusion import background_ratio, posterior
-from depth_fg_seg.frame import NO_READING, Frame
-from depth_fg_seg.method import Detection
+from depth_fg_seg.detection.method import Detection
+from depth_fg_seg.frames.frame import NO_READING, Frame
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.bayes_net import NEGLIGIBLE, BayesNet
 from depth_fg_seg.published.base import PublishedMethod, write_result
 
 QUIET = 5.0  # deviations from the heaviest mode, within which the least prior gives a probability near 0
-TURNS = 8  # quiet pixels are learned from one frame in this many, at as many times the weight
+STRIDE = 8  # quiet pixels are learned from one frame in this many, at as many times the weight
 
 
 @inline
-def _quiet_range(model: Plane, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes]:
+def _quiet_range(model: Array, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes]:
     """Empty unless the heaviest mode is so heavy that it must be background."""
     weights = splat(0.0)
     for mode in range(MODES):
         weights += field_of(model, y, x, 1, mode, WEIGHT)
-    mean, deviation = usual_depth(model, y, x, noise)
-    reach = QUIET * deviation
+    mean, deviation = heaviest_depth(model, y, x, noise)
+    tolerance = QUIET * deviation
     sure = heaviest(model, y, x, 1, WEIGHT) > (1.0 - BACKGROUND_SHARE) * weights
-    return maximum(mean - reach, 0.0), where(sure, minimum(mean + reach, NO_READING), 0.0)
+    return maximum(mean - tolerance, 0.0), where(sure, minimum(mean + tolerance, NO_READING), 0.0)
 
 
 @kernel
@@ -48,11 +48,11 @@ def _product(
     first: int,
     stop: int,
     cell: int,
-    expert: tuple[Plane, Plane, Noise],
-    quiet: tuple[Plane, Plane],
-    prior: Plane,
+    expert: tuple[Array, Array, Noise],
+    quiet: tuple[Array, Array],
+    prior: Array,
     threshold: float,
-    out: tuple[Plane, Plane, Plane, Plane],
+    out: tuple[Array, Array, Array, Array],
 ) -> None:
     """Fetching the model is most of the cost, so quiet pixels skip it. `busy` marks the vectors that do not."""
     (depth, model, noise), (probability, mask, foreground, busy) = expert, out
@@ -78,17 +78,17 @@ def _learn(
     first: int,
     stop: int,
     cell: int,
-    expert: tuple[Plane, Plane, Noise],
-    busy: Plane,
+    expert: tuple[Array, Array, Noise],
+    busy: Array,
     step: tuple[int, float, float],
-    quiet: tuple[Plane, Plane],
+    quiet: tuple[Array, Array],
 ) -> None:
-    (depth, model, noise), (turn, seconds, kept) = expert, step
+    (depth, model, noise), (phase, seconds, kept) = expert, step
     for y in range(first * cell, stop * cell):
         for x in range(0, depth.shape[1], WIDTH):
-            if busy[y, x // WIDTH] or y % TURNS == turn:
+            if busy[y, x // WIDTH] or y % STRIDE == phase:
                 z = load(depth, y, x)
-                rates = (seconds, kept, 0.0) if busy[y, x // WIDTH] else (TURNS * seconds, kept**TURNS, 0.0)
+                rates = (seconds, kept, 0.0) if busy[y, x // WIDTH] else (STRIDE * seconds, kept**STRIDE, 0.0)
                 update(model, y, x, (z,), z > 0.0, splat(0.0) > 0.0, noise, rates)
                 low, high = _quiet_range(model, y, x, noise)
                 store(quiet[0], y, x, low)
@@ -103,7 +103,7 @@ class MogMethod(PublishedMethod):
         self._everywhere, self._neutral = self._busy.copy(), grid.cells()
         self._neutral[:] = 0.5
 
-    def prior(self, frame: Frame, background: Background) -> Plane:
+    def prior(self, frame: Frame, background: Background) -> Array:
         return self._neutral
 
     def detect(self, frame: Frame, background: Background, fit: Fit, settings: Settings) -> Detection:
@@ -118,7 +118,7 @@ class MogMethod(PublishedMethod):
             (frame.depth, mixture.model, background.pixel_noise()),
             self._busy if mixture.updates else self._everywhere,
         )
-        step = mixture.updates % TURNS, frame.seconds, math.exp(-frame.seconds / memory)
+        step = mixture.updates % STRIDE, frame.seconds, math.exp(-frame.seconds / memory)
         self.grid.each_band(_learn, expert, busy, step, self._quiet)
         mixture.updates += 1
 
@@ -128,6 +128,6 @@ class BayesNetMethod(MogMethod):
         super().__init__(grid)
         self._predictor = BayesNet(grid)
 
-    def prior(self, frame: Frame, background: Background) -> Plane:
-        last, usual = (self.last_depth, self.last_foreground), background.fixed.usual
-        return self._predictor.predict(frame.cell_depth, *last, usual, background.range, frame.seconds)
+    def prior(self, frame: Frame, background: Background) -> Array:
+        last, background_depth = (self.last_depth, self.last_foreground), background.fixed.background_depth
+        return self._predictor.predict(frame.cell_depth, *last, background_depth, background.range, frame.seconds)

@@ -7,14 +7,14 @@ import numpy as np
 from depth_fg_seg.background.color import HOLD_TIME, PIXEL_NOISE, REGION_NOISE, UNSCALED, color_noise
 from depth_fg_seg.background.mixture import Noise
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Grid, Plane, between_rows, rows_around, store_cells, sum_into_cells, under_pixels
+from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, store_cells, sum_into_cells, under_pixels
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, load_channels, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, total
 from depth_fg_seg.compute.stencils import closeness, gradient
 from depth_fg_seg.detection.fusion import background_ratio, mix, posterior
-from depth_fg_seg.frame import STEP, ColorImage, Frame
-from depth_fg_seg.method import Detection
+from depth_fg_seg.detection.method import Detection
+from depth_fg_seg.frames.frame import STEP, ColorImage, Frame
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.region import RegionPredictor
@@ -30,7 +30,7 @@ NO_OPINION = -1.0
 
 
 @kernel
-def _judge_regions(model: Plane, modes: tuple[Plane, ...], ones: Any, noise: Noise, prior: Plane, out: Plane) -> float:
+def _judge_regions(model: Array, modes: tuple[Array, ...], ones: Any, noise: Noise, prior: Array, out: Array) -> float:
     """A region expert's posteriors. Returns in how many cells its likelihood favours foreground."""
     found = splat(0.0)
     for y in range(prior.shape[0]):
@@ -42,7 +42,7 @@ def _judge_regions(model: Plane, modes: tuple[Plane, ...], ones: Any, noise: Noi
 
 
 @kernel
-def _find_edges(depth: Plane, color: tuple[Plane, ...], depth_edges: Plane, color_edges: Plane) -> None:
+def _find_edges(depth: Array, color: tuple[Array, ...], depth_edges: Array, color_edges: Array) -> None:
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             store(depth_edges, y, x, count(gradient((depth,), y, x) > STEP * load(depth, y, x)))
@@ -50,7 +50,7 @@ def _find_edges(depth: Plane, color: tuple[Plane, ...], depth_edges: Plane, colo
 
 
 @kernel
-def _count_hits(first: int, stop: int, cell: int, depth: Plane, step: float, hits: Plane) -> None:
+def _count_hits(first: int, stop: int, cell: int, depth: Array, step: float, hits: Array) -> None:
     """Equation 8's counter, as a share of Hit_max."""
     for y in range(first * cell, stop * cell):
         for x in range(0, depth.shape[1], WIDTH):
@@ -62,13 +62,13 @@ def _mixture_of_experts(
     first: int,
     stop: int,
     cell: int,
-    depth_expert: tuple[Plane, Plane, Noise, Plane],
-    color_expert: tuple[tuple[Plane, ...], Plane, Noise] | None,
-    cells: tuple[Plane, Plane, Plane, Plane],
+    depth_expert: tuple[Array, Array, Noise, Array],
+    color_expert: tuple[tuple[Array, ...], Array, Noise] | None,
+    cells: tuple[Array, Array, Array, Array],
     threshold: float,
-    probability: Plane,
-    mask: Plane,
-    foreground: Plane,
+    probability: Array,
+    mask: Array,
+    foreground: Array,
 ) -> None:
     depth, depth_model, depth_noise, hits = depth_expert
     prior, region_depth, region_color, edges = cells
@@ -111,7 +111,7 @@ class RegPre(PublishedMethod):
         """Its notes say whether the colour model still holds. If the light has changed too much, that starts again."""
         grid, fixed, noise = self.grid, background.fixed, background.pixel_noise()
         prior = self.predictor.predict(
-            frame.cell_depth, self.last_foreground, fixed.usual, background.range, frame.seconds
+            frame.cell_depth, self.last_foreground, fixed.background_depth, background.range, frame.seconds
         )
         find_modes((frame.cell_depth,), noise, (self._depth_modes,))
         _judge_regions(
@@ -139,11 +139,11 @@ class RegPre(PublishedMethod):
                 self._find_color_modes(frame.color)
             fixed.color_model().learn(frame.color.pixels, self._color_modes, found.actions, frame.seconds, memory)
 
-    def _find_color_modes(self, image: ColorImage) -> tuple[Plane, ...]:
+    def _find_color_modes(self, image: ColorImage) -> tuple[Array, ...]:
         find_modes(image.cells, color_noise(PIXEL_NOISE), self._color_modes)
         return self._color_modes
 
-    def _weigh_edges(self, cell_depth: Plane, image: ColorImage) -> None:
+    def _weigh_edges(self, cell_depth: Array, image: ColorImage) -> None:
         """P_G, the product of the closeness to an edge in depth and in colour."""
         _find_edges(cell_depth, image.cells, self._edges, self._color_edges)
         for edges in self._edges, self._color_edges:

@@ -13,8 +13,8 @@ from typing import Any
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
-from depth_fg_seg.config_files import config_folder
-from depth_fg_seg.disk import writable
+from depth_fg_seg.host.config_files import config_folder
+from depth_fg_seg.host.disk import writable
 from depth_fg_seg.ros.isolation import PROFILE_VARIABLES
 from depth_fg_seg.sources.tf_messages import TF
 

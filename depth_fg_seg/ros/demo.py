@@ -11,18 +11,18 @@ import numpy as np
 import rclpy
 from sensor_msgs.msg import Image
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.ros import context
 from depth_fg_seg.ros.isolation import isolate
 from depth_fg_seg.ros.player import Player
+from depth_fg_seg.sources.frameset import Frameset
 from depth_fg_seg.sources.recording import Recording
-from depth_fg_seg.sources.shot import Shot
 
 PATIENCE = 300.0  # seconds; a small computer compiles slowly
 
 
-def through_node(recording: Recording) -> Iterator[tuple[Shot, Plane, Plane]]:
-    """Each shot with the probability and the mask that the node published for it."""
+def through_node(recording: Recording) -> Iterator[tuple[Frameset, Array, Array]]:
+    """Each frameset with the probability and the mask that the node published for it."""
     isolate()
     namespace = f"/demo_{os.getpid()}"
     private_tf = ["--ros-args", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]  # a robot may be running here
@@ -46,11 +46,11 @@ def through_node(recording: Recording) -> Iterator[tuple[Shot, Plane, Plane]]:
         player = Player(node, recording)
         wait_until(lambda: player.has_subscriber)
         player.wait_for_subscriber()
-        for shot in player.play(rate=100):
+        for frameset in player.play(rate=100):
             wait_until(lambda: probabilities and masks)
-            shape = shot.depth.shape
+            shape = frameset.depth.shape
             yield (
-                shot,
+                frameset,
                 np.ndarray(shape, "<f4", probabilities.pop().data),
                 np.ndarray(shape, np.uint8, masks.pop().data),
             )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from depth_fg_seg.inputs import has_reading
+from depth_fg_seg.frames.checks import has_reading
 from depth_fg_seg.outputs.topics import Segmented
 from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.ros.camera import Camera
@@ -16,7 +16,7 @@ from depth_fg_seg.ros.ignore import IGNORE_TOPIC
 from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.subscription import silence_events
 from depth_fg_seg.ros.validity import Validity
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.frameset import Frameset
 
 PERIOD = 1.0  # seconds
 _NO_FRAME = "no depth has arrived"
@@ -43,17 +43,17 @@ class Diagnostics:
         self.forget_frame()
 
     def forget_frame(self) -> None:
-        self.last_shot: Shot | None = None
+        self.last_frameset: Frameset | None = None
         self._state, self._cause = State.LEARNING, ""
         self._hint, self._why_no_pose = PoseHint.NONE, _NO_FRAME
         self._lost_zones = ""
 
     def note_frame(self, frame: Segmented, why_no_pose: str, latency: float) -> None:
-        shot, result = frame.shot, frame.result
-        is_news = result.state is not self._state or self.last_shot is None
-        self.last_shot, self._state, self._cause, self._frame_problem = shot, result.state, result.cause, ""
+        frameset, result = frame.frameset, frame.result
+        is_news = result.state is not self._state or self.last_frameset is None
+        self.last_frameset, self._state, self._cause, self._frame_problem = frameset, result.state, result.cause, ""
         self._hint, self._why_no_pose = result.pose_hint, why_no_pose
-        self._frames_with_pose += shot.pose is not None
+        self._frames_with_pose += frameset.pose is not None
         self._window.latencies.append(latency)
         lost = (f"zone {zone.name!r}: {zone.cause}" for zone in frame.zones if zone.pose is None and frame.valid)
         self._lost_zones = "; ".join(lost)
@@ -84,8 +84,8 @@ class Diagnostics:
                 "latency_ms": f"{1000 * statistics.median(window.latencies):.2f}" if window.latencies else "nan",
                 "dropped_frames": camera.dropped,
                 "bad_frames": self._bad_frames,
-                "share_of_holes": f"{1 - has_reading(self.last_shot.depth[::4, ::4]).mean():.3f}"
-                if self.last_shot
+                "share_of_holes": f"{1 - has_reading(self.last_frameset.depth[::4, ::4]).mean():.3f}"
+                if self.last_frameset
                 else "nan",
                 "color": camera.color_status,
                 "ignore_mask": camera.ignore.status,
@@ -97,7 +97,7 @@ class Diagnostics:
             level=level,
             name=f"{self._node.get_namespace()}/{self._node.get_name()}: segmentation".lstrip("/"),
             message=message,
-            hardware_id=self.last_shot.frame_id if self.last_shot else "",
+            hardware_id=self.last_frameset.frame_id if self.last_frameset else "",
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )
         array = DiagnosticArray(status=[status])
@@ -136,9 +136,9 @@ class Diagnostics:
         return f"{self._hint}: {reason}" if reason else self._hint.value
 
     def _intrinsics(self) -> str:
-        if self.last_shot is None:
+        if self.last_frameset is None:
             return f"none: {_NO_FRAME}"
-        if (calibration := self.last_shot.calibration) is None:
+        if (calibration := self.last_frameset.calibration) is None:
             return "none: no camera_info has arrived"
         if calibration.problem:
             return f"none: {calibration.problem}"

@@ -9,7 +9,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import SECOND, NotConnectedError, NoTransformError, NotYetError
 from depth_fg_seg.outputs.topics import IMAGE, INFO
 from depth_fg_seg.parameters import Configuration, PairingSettings
@@ -17,10 +17,10 @@ from depth_fg_seg.ros.context import has_tf
 from depth_fg_seg.ros.ignore import IGNORE_TOPIC, IgnoreMasks
 from depth_fg_seg.ros.subscription import Asleep, Follower
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
+from depth_fg_seg.sources.frameset import Capture
 from depth_fg_seg.sources.messages import stamp_of
 from depth_fg_seg.sources.pairing import LONGEST_LAG, MOST_HELD, PATIENCE, Pair
 from depth_fg_seg.sources.robot_poses import RobotPoses
-from depth_fg_seg.sources.shot import Capture
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC, TfMessage, read_transforms
 from depth_fg_seg.sources.zone_frames import ZoneFrames
 
@@ -33,7 +33,7 @@ INFO_WAIT = 0.1  # seconds that the first live frame waits for a camera_info
 class Located:
     pair: Pair
     calibration: Calibration | None = None
-    pose: Plane | None = None
+    pose: Array | None = None
     why_no_pose: str = ""
     zone_frames: ZoneFrames = field(default_factory=ZoneFrames)
     ignore: Capture | None = None

@@ -8,13 +8,13 @@ from typing import Any
 
 import cv2
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.checks import same_aspect
 from depth_fg_seg.geometry.transforms import JUMP, SECOND
-from depth_fg_seg.inputs import same_aspect
 from depth_fg_seg.ros.subscription import Follower
+from depth_fg_seg.sources.frameset import Capture
 from depth_fg_seg.sources.messages import color_capture
 from depth_fg_seg.sources.pairing import MOST_HELD, SILENCE
-from depth_fg_seg.sources.shot import Capture
 
 IGNORE_TOPIC = "ignore/mask"
 STAND_IN = SECOND // 5  # a mask this near in stamp serves a frame that has none of its own
@@ -64,7 +64,7 @@ class IgnoreMasks:
             self._complain(f"it has stopped or is late: the nearest stamp is {apart:.3f} s from that of depth")
         return None
 
-    def decode(self, mask: Capture | None, shape: tuple[int, ...]) -> Plane | None:
+    def decode(self, mask: Capture | None, shape: tuple[int, ...]) -> Array | None:
         """At the size of depth. None, with a line in the log, for one that cannot be used."""
         if mask is None:
             return None

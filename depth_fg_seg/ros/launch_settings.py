@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from depth_fg_seg.config_files import config_folder, from_text, read_parameters, read_small
+from depth_fg_seg.host.config_files import config_folder, from_text, read_parameters, read_small
 from depth_fg_seg.parameters import DECLARATIONS, PairingSettings
 
 Given = Mapping[str, str]  # an empty argument is not given

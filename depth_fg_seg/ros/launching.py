@@ -14,7 +14,7 @@ from launch.launch_description import LaunchDescription
 from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 
-from depth_fg_seg.config_files import NODE_NAME, config_folder
+from depth_fg_seg.host.config_files import NODE_NAME, config_folder
 from depth_fg_seg.parameters import DECLARATIONS
 from depth_fg_seg.ros.launch_settings import PRESETS, Given, params_file, take, values_of, without
 

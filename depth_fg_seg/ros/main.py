@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any
 
-from depth_fg_seg.process import how_to_install, tune_for_frames
+from depth_fg_seg.host.process import how_to_install, tune_for_frames
 
 
 def main() -> None:

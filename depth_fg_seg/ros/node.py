@@ -10,7 +10,7 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from depth_fg_seg.config_files import NODE_NAME
+from depth_fg_seg.host.config_files import NODE_NAME
 from depth_fg_seg.objects import ZoneState
 from depth_fg_seg.outputs.topics import Segmented
 from depth_fg_seg.result import State
@@ -26,7 +26,7 @@ from depth_fg_seg.ros.subscription import Asleep, take
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources import compressed_depth
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.frameset import Frameset
 
 TICK = 0.5  # seconds between looks at the graph
 
@@ -118,23 +118,23 @@ class SegmenterNode(LifecycleNode):
         assert self._outputs
         refused = self._model.error  # a service may mend this while the frame meets the wrong model
         try:
-            shot = self._camera.pairer.decode(frame.pair)
-            shot.calibration, shot.pose = frame.calibration, frame.pose
-            shot.zone_frames, shot.ignore = (
+            frameset = self._camera.pairer.decode(frame.pair)
+            frameset.calibration, frameset.pose = frame.calibration, frame.pose
+            frameset.zone_frames, frameset.ignore = (
                 frame.zone_frames,
-                self._camera.ignore.decode(frame.ignore, shot.depth.shape),
+                self._camera.ignore.decode(frame.ignore, frameset.depth.shape),
             )
-            result = shot.segment(self._segmenter)
+            result = frameset.segment(self._segmenter)
         except (ValueError, MemoryError) as error:
             _log.error(f"a frame is dropped: {error or 'out of memory'}")
             self._diagnostics.note_bad_frame(str(error))
             return
-        self._model.note_frame(shot.depth.shape, result.state)
+        self._model.note_frame(frameset.depth.shape, result.state)
         tracking = result.state is State.TRACKING and not (refused or self._model.error)
         clear = [name for name, zone in result.zones.items() if zone.state is ZoneState.CLEAR]
-        self._validity.note_frame(tracking, _is_new(shot, self._diagnostics.last_shot), clear)
+        self._validity.note_frame(tracking, _is_new(frameset, self._diagnostics.last_frameset), clear)
         odom_frame, voxel_size = self._configuration.pairing.odom_frame, self._configuration.node.voxel_size
-        segmented = Segmented(shot, result, self._segmenter, self._validity.valid, odom_frame, voxel_size)
+        segmented = Segmented(frameset, result, self._segmenter, self._validity.valid, odom_frame, voxel_size)
         self._outputs.publish(segmented)
         self._diagnostics.note_frame(segmented, frame.why_no_pose, time.monotonic() - frame.pair[0].arrival)
 
@@ -189,11 +189,16 @@ class SegmenterNode(LifecycleNode):
         return self._configuration.node.model_path
 
 
-def _is_new(shot: Shot, last: Shot | None) -> bool:
+def _is_new(frameset: Frameset, last: Frameset | None) -> bool:
     """False for a stuck driver, which repeats its last image with its stamp."""
-    if last and shot.frame_id != last.frame_id:
-        _log.warning(f"the frame_id of depth changed from {last.frame_id!r} to {shot.frame_id!r}")
-    if last and shot.stamp and shot.stamp == last.stamp and np.array_equal(shot.depth, last.depth, equal_nan=True):
+    if last and frameset.frame_id != last.frame_id:
+        _log.warning(f"the frame_id of depth changed from {last.frame_id!r} to {frameset.frame_id!r}")
+    if (
+        last
+        and frameset.stamp
+        and frameset.stamp == last.stamp
+        and np.array_equal(frameset.depth, last.depth, equal_nan=True)
+    ):
         _log.warning("the driver repeats one depth image with one stamp, which is not fresh input")
         return False
     return True

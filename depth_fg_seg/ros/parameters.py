@@ -8,7 +8,7 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
-from depth_fg_seg.config_files import belongs_to_ros
+from depth_fg_seg.host.config_files import belongs_to_ros
 from depth_fg_seg.objects import Zone, zone_names, zones_from_parameters
 from depth_fg_seg.parameters import DECLARATIONS, NO_ZONES, Configuration, refuse_unknown, zone_of
 

@@ -9,12 +9,12 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from depth_fg_seg.clock import ASSUMED_PERIOD, LONGEST_PERIOD
+from depth_fg_seg.frames.clock import ASSUMED_PERIOD, LONGEST_PERIOD
 from depth_fg_seg.outputs.topics import IMAGE, INFO, Messages
 from depth_fg_seg.parameters import PairingSettings
 from depth_fg_seg.ros.context import build, has_tf, message_type
+from depth_fg_seg.sources.frameset import SECOND, Frameset
 from depth_fg_seg.sources.recording import Recording
-from depth_fg_seg.sources.shot import SECOND, Shot
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC
 
 QUEUE, TF_QUEUE = 100, 5000  # messages kept for a subscriber that is behind
@@ -51,30 +51,30 @@ class Player:
             time.sleep(0.02)
         time.sleep(SETTLING)
 
-    def play(self, rate: float) -> Iterator[Shot]:
-        """Once through, at this multiple of the recorded speed. Yields each shot when it has gone out."""
+    def play(self, rate: float) -> Iterator[Frameset]:
+        """Once through, at this multiple of the recorded speed. Yields each frameset when it has gone out."""
         epoch = 0 if self._recording.stamped else time.time_ns()
         due, last_stamp = time.monotonic(), None
-        for shot in self._recording:
-            step = ASSUMED_PERIOD if last_stamp is None else (shot.stamp - last_stamp) / SECOND
-            last_stamp, shot.stamp = shot.stamp, shot.stamp + epoch
+        for frameset in self._recording:
+            step = ASSUMED_PERIOD if last_stamp is None else (frameset.stamp - last_stamp) / SECOND
+            last_stamp, frameset.stamp = frameset.stamp, frameset.stamp + epoch
             due = max(
                 due + (step if 0 < step <= LONGEST_PERIOD else ASSUMED_PERIOD) / rate, time.monotonic() - CATCH_UP
             )
             time.sleep(max(due - time.monotonic(), 0))
-            self._publish(shot)
-            yield shot
+            self._publish(frameset)
+            yield frameset
 
     def flush(self) -> None:
         for publisher in filter(None, (self._depth, self._color, self._info, *self._tf.values())):
             publisher.wait_for_all_acked(Duration(seconds=5))
 
-    def _publish(self, shot: Shot) -> None:
-        new = Messages(build, shot)
-        for message in shot.tf_messages(self._odom_frame) if self._tf else ():
+    def _publish(self, frameset: Frameset) -> None:
+        new = Messages(build, frameset)
+        for message in frameset.tf_messages(self._odom_frame) if self._tf else ():
             self._tf[message.static].publish(new.tf(message))
-        if shot.calibration:
-            self._info.publish(new.camera_info(shot.calibration.unambiguous()))
-        if shot.color is not None:
-            self._color.publish(new.image(shot.color, "bgr8"))
-        self._depth.publish(new.depth(shot.depth))
+        if frameset.calibration:
+            self._info.publish(new.camera_info(frameset.calibration.unambiguous()))
+        if frameset.color is not None:
+            self._color.publish(new.image(frameset.color, "bgr8"))
+        self._depth.publish(new.depth(frameset.depth))

@@ -35,12 +35,12 @@ class Publishers:
         for zone in frame.zones if frame.valid else ():
             if self._counts[zone.name].get_subscription_count():
                 self._counts[zone.name].publish(UInt32(data=zone.count))
-        new = Messages(build, frame.shot)
+        new = Messages(build, frame.frameset)
         for topic, publisher in self._publishers.items():
             if not publisher.get_subscription_count():
                 continue
             try:
-                if OUTPUTS[topic].needs_calibration and frame.shot.calibration is None and frame.valid:
+                if OUTPUTS[topic].needs_calibration and frame.frameset.calibration is None and frame.valid:
                     raise ValueError("no camera_info has arrived; set camera_info_topic, or remap depth/camera_info")
                 if (message := OUTPUTS[topic].make(new, frame)) is not None:
                     publisher.publish(message)

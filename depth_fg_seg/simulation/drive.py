@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.simulation import rooms, sensors
 from depth_fg_seg.simulation.paths import Odometry, Path, Wheels, camera_pose
@@ -68,7 +68,7 @@ class Frame(View):
         super().__init__(drive.camera, self.pose, boxes, limbs)
 
     @cached_property
-    def reading(self) -> Plane:
+    def reading(self) -> Array:
         reading = self.drive.sensor.read(self.depth, self.drive.camera.fx, self.stamp, self.drive.seed)
         for number, person in enumerate(self.drive.people, 1):
             if person.black:
@@ -76,15 +76,15 @@ class Frame(View):
         return reading
 
     @cached_property
-    def photo(self) -> Plane:
+    def photo(self) -> Array:
         return sensors.color_camera(self.color, np.random.default_rng([self.drive.seed, round(1e4 * self.stamp)]))
 
     @property
-    def odometry(self) -> Plane:
+    def odometry(self) -> Array:
         return self.drive.odometry.pose(self.stamp)
 
     @cached_property
-    def centres(self) -> dict[int, Plane]:
+    def centres(self) -> dict[int, Array]:
         """The centre of the visible surface of each person in view, in the world."""
         numbers = np.unique(self.people[self.people > 0]).tolist()
         return {n: self.pose[:3, :3] @ self.points(self.people == n).mean(0) + self.pose[:3, 3] for n in numbers}

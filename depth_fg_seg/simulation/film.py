@@ -8,8 +8,8 @@ import numpy as np
 from depth_fg_seg.simulation import Box, Drive, Path, Person, pinhole, rooms
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.folders import FRAME_ID
+from depth_fg_seg.sources.frameset import SECOND, Frameset
 from depth_fg_seg.sources.recording import Recording
-from depth_fg_seg.sources.shot import SECOND, Shot
 
 FPS = 10
 SECONDS = 12
@@ -30,17 +30,17 @@ _PEOPLE = (
 )
 
 
-def _shot(drive: Drive, index: int) -> Shot:
+def _frameset(drive: Drive, index: int) -> Frameset:
     frame = drive.at(index / FPS)
-    shot = Shot(index * SECOND // FPS, FRAME_ID, frame.reading, frame.photo, pose=frame.odometry)
-    shot.calibration = Calibration.pinhole(SHAPE, drive.camera.fx)
-    shot.labels, shot.name = frame.truth * np.uint8(255), f"{index + 1:06}"
-    return shot
+    frameset = Frameset(index * SECOND // FPS, FRAME_ID, frame.reading, frame.photo, pose=frame.odometry)
+    frameset.calibration = Calibration.pinhole(SHAPE, drive.camera.fx)
+    frameset.labels, frameset.name = frame.truth * np.uint8(255), f"{index + 1:06}"
+    return frameset
 
 
 def demo_film() -> Recording:
-    def decoders() -> Iterator[Callable[[], Shot]]:
+    def decoders() -> Iterator[Callable[[], Frameset]]:
         drive = Drive(_ROOM, _ROBOT, _PEOPLE, camera=pinhole(SHAPE))
-        return (partial(_shot, drive, index) for index in range(FPS * SECONDS))
+        return (partial(_frameset, drive, index) for index in range(FPS * SECONDS))
 
     return Recording(decoders, FPS * SECONDS, has_color=True, stamped=False)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.simulation.paths import Path
 from depth_fg_seg.simulation.shapes import Color, Limb, rotation
 
@@ -55,14 +55,14 @@ class Person:
             limbs += [Limb(joints[a], joints[b], scale * radius, color, number) for a, b, radius, color in parts]
         return limbs
 
-    def _posture(self, time: float) -> Plane:
+    def _posture(self, time: float) -> Array:
         by_time = {0.0: self.posture} if isinstance(self.posture, str) else self.posture
         times = sorted(by_time)
         shares = [np.interp(time, times, only) for only in np.eye(len(times))]
         return np.tensordot(shares, [POSTURES[by_time[each]] for each in times], 1)
 
     @cached_property
-    def _walk(self) -> tuple[Plane, Plane, Plane]:
+    def _walk(self) -> tuple[Array, Array, Array]:
         """Times, the distance walked by then, and the heading."""
         times, steps, headings = self.path.samples
         if (walking := np.abs(steps) > _SLOWEST_WALK).any():

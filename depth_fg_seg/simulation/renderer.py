@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.simulation.shapes import Box, Limb
@@ -21,10 +21,10 @@ _F = np.float32
 class Boxes(NamedTuple):
     """As arrays, so that a large building is converted only once."""
 
-    poses: Plane
-    corners: Plane
-    paints: Plane  # blue, green, red, pattern, hollow
-    foreground: Plane
+    poses: Array
+    corners: Array
+    paints: Array  # blue, green, red, pattern, hollow
+    foreground: Array
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Boxes":
@@ -42,9 +42,9 @@ class Boxes(NamedTuple):
 class View:
     """What a perfect camera sees from `pose` (optical frame to world). All but the depth is made when it is read."""
 
-    def __init__(self, camera: CameraModel, pose: Plane, boxes: Boxes, limbs: Sequence[Limb] = ()) -> None:
+    def __init__(self, camera: CameraModel, pose: Array, boxes: Boxes, limbs: Sequence[Limb] = ()) -> None:
         self._lens, self._boxes, self._limbs = _lens(camera), boxes, limbs
-        self.depth: Plane = np.full(camera.shape, HORIZON, _F)
+        self.depth: Array = np.full(camera.shape, HORIZON, _F)
         self._shown = np.full(camera.shape, -1, np.int32)  # boxes, then limbs; the last entry of a table is for none
         turn, place = pose[:3, :3], pose[:3, 3]
 
@@ -64,24 +64,24 @@ class View:
             _cast_limbs(*self._lens.rays, windows, ends, radii, len(turns), self.depth, self._shown)
 
     @cached_property
-    def people(self) -> Plane:
+    def people(self) -> Array:
         """The number of the person in each pixel, or 0."""
         numbers = [limb.person for limb in self._limbs]
         return np.r_[np.zeros(len(self._frames)), numbers, 0].astype(np.uint8).take(self._shown)
 
     @cached_property
-    def truth(self) -> Plane:
+    def truth(self) -> Array:
         """True on people, and on boxes that are foreground."""
         return np.r_[self._boxes.foreground, np.ones(len(self._limbs), bool), False].take(self._shown)
 
     @cached_property
-    def color(self) -> Plane:
+    def color(self) -> Array:
         clothes = np.array([(*limb.color, 0, 0) for limb in self._limbs] + [(0,) * 5], _F)
         color = np.empty((*self.depth.shape, 3), np.uint8)
         _shade(*self._lens.rays, self._frames, np.vstack([self._boxes.paints, clothes]), self.depth, self._shown, color)
         return color
 
-    def points(self, where: Plane) -> Plane:
+    def points(self, where: Array) -> Array:
         """In the optical frame."""
         right, down, depth = (image[where] for image in (*self._lens.rays, self.depth))
         return np.column_stack([right * depth, down * depth, depth]).astype(float)
@@ -96,7 +96,7 @@ class _Lens:
             for ray, axis in ((right, 0), (down, 1))
         ]
 
-    def windows(self, low: Plane, high: Plane) -> Plane:
+    def windows(self, low: Array, high: Array) -> Array:
         """Left, right, top and bottom of the pixels that can show what lies between these corners."""
         near, far = np.maximum(low[:, 2], _NEAREST), np.maximum(high[:, 2], _NEAREST)
         sides = []
@@ -121,7 +121,7 @@ def _larger(first: float, second: float) -> float:
 
 @kernel
 def _cast_boxes(
-    right: Plane, down: Plane, windows: Plane, frames: Plane, paints: Plane, depth: Plane, shown: Plane
+    right: Array, down: Array, windows: Array, frames: Array, paints: Array, depth: Array, shown: Array
 ) -> None:
     for box in range(len(windows)):
         (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = frames[box, 0], frames[box, 1], frames[box, 2]
@@ -141,7 +141,7 @@ def _cast_boxes(
 
 @kernel
 def _cast_limbs(
-    right: Plane, down: Plane, windows: Plane, ends: Plane, radii: Plane, first: int, depth: Plane, shown: Plane
+    right: Array, down: Array, windows: Array, ends: Array, radii: Array, first: int, depth: Array, shown: Array
 ) -> None:
     for limb in range(len(windows)):
         (x, y, z), (dx, dy, dz), squared_radius = ends[limb, 0], ends[limb, 1], radii[limb, 0] ** 2
@@ -179,7 +179,7 @@ def _tile(metres: float) -> int:
 
 
 @kernel
-def _shade(right: Plane, down: Plane, frames: Plane, paints: Plane, depth: Plane, shown: Plane, color: Plane) -> None:
+def _shade(right: Array, down: Array, frames: Array, paints: Array, depth: Array, shown: Array, color: Array) -> None:
     for row in range(depth.shape[0]):
         for column in range(depth.shape[1]):
             shape, light = shown[row, column], 1.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.camera import USUAL_FOCAL_LENGTH, CameraModel
 from depth_fg_seg.simulation import rooms, sensors
 from depth_fg_seg.simulation.paths import camera_pose
@@ -23,14 +23,14 @@ color_camera = sensors.color_camera
 class Scene:
     """Exact depth, colour and foreground, before any sensor."""
 
-    depth: Plane
-    color: Plane
-    truth: Plane
+    depth: Array
+    color: Array
+    truth: Array
 
     def copy(self) -> "Scene":
         return Scene(self.depth.copy(), self.color.copy(), self.truth.copy())
 
-    def paint(self, where: Plane, depth: Plane | float, color: Color | Plane) -> None:
+    def paint(self, where: Array, depth: Array | float, color: Color | Array) -> None:
         """Add a piece of foreground, hidden by whatever is nearer."""
         where = where & (depth <= self.depth)
         np.copyto(self.depth, depth, where=where)
@@ -65,7 +65,7 @@ def room(
     return Scene(view.depth, view.color, view.truth)
 
 
-def kinect(depth: Plane, rng: np.random.Generator) -> Plane:
+def kinect(depth: Array, rng: np.random.Generator) -> Array:
     """Millimetres, with noise that is new in each frame."""
     focal_length = FOCAL_LENGTH * depth.shape[1]
     reading = sensors.structured_light(depth, focal_length, lambda size: sensors.patches(depth.shape, size, rng))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 
 Color = tuple[int, int, int]  # blue, green, red
 Point = tuple[float, float, float]
 
 
-def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Plane:
+def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Array:
     """Positive angles turn left, look down and lean right."""
     about_x, about_y, about_z = (cv2.Rodrigues(axis)[0] for axis in np.diag(np.radians([roll, pitch, yaw])))
     return np.asarray(about_z @ about_y @ about_x)
@@ -39,7 +39,7 @@ class Box:
         return replace(self, shift=(x, y, z))
 
     @property
-    def pose(self) -> Plane:
+    def pose(self) -> Array:
         pose = np.eye(4)
         if any(self.angles):
             pose[:3, :3] = rotation(*self.angles)
@@ -50,8 +50,8 @@ class Box:
 class Limb(NamedTuple):
     """All points within a radius of a line."""
 
-    start: Plane
-    end: Plane
+    start: Array
+    end: Array
     radius: float
     color: Color
     person: int = 1

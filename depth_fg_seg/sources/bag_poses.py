@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import MOST_FRAMES, NotConnectedError, NoTransformError, NotYetError, Transform
 from depth_fg_seg.sources.pairing import LONGEST_LAG, MOST_HELD, Pair
 from depth_fg_seg.sources.robot_poses import RobotPoses
@@ -16,7 +16,7 @@ _log = logging.getLogger("depth_fg_seg")
 
 class Placed(NamedTuple):
     pair: Pair
-    pose: Plane | None
+    pose: Array | None
     tf: list[TfMessage]
 
 

@@ -13,11 +13,11 @@ from depth_fg_seg.sources import bag_topics
 from depth_fg_seg.sources.bag_file import BagFile
 from depth_fg_seg.sources.bag_poses import BagPoses, Placed
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
+from depth_fg_seg.sources.frameset import SECOND, Frameset
 from depth_fg_seg.sources.messages import NO_VIDEO, color_capture, depth_capture, stamp_of
 from depth_fg_seg.sources.pairing import Pair, Pairer
 from depth_fg_seg.sources.recording import ReadOptions, Recording
 from depth_fg_seg.sources.registration import two_lenses
-from depth_fg_seg.sources.shot import SECOND, Shot
 
 _PART = re.compile(r"(.*?)(?:_(\d+))?(\.(mcap|db3|bag|zstd|active))+", re.IGNORECASE)
 
@@ -74,7 +74,7 @@ class _Bag:
         self.has_color, self.has_poses = self._color is not None, bool(self._tf)
         self.has_calibration = bool(self._given or self._info)
 
-    def decoders(self) -> Iterator[Callable[[], Shot]]:
+    def decoders(self) -> Iterator[Callable[[], Frameset]]:
         pairer, calibrations = Pairer(self._options.pairing, live=False, expects_color=self.has_color), Calibrations()
         pairer.lens_problem = self._lens_problem
         poses = BagPoses(self._options.pairing.odom_frame if self._tf else "")
@@ -118,14 +118,19 @@ class _Bag:
                     f"{file.name} is truncated or damaged ({error}): reading stopped after depth frame {frames}"
                 )
 
-    def _decode(self, pairer: Pairer, frame: Placed, calibration: Calibration | None, index: int) -> Shot:
+    def _decode(self, pairer: Pairer, frame: Placed, calibration: Calibration | None, index: int) -> Frameset:
         try:
-            shot = pairer.decode(frame.pair)
+            frameset = pairer.decode(frame.pair)
         except ValueError as error:
             raise ValueError(f"{self._path}, frame {index + 1}: {error}") from None
-        shot.calibration, shot.pose, shot.tf, shot.name = calibration, frame.pose, frame.tf, f"{index + 1:06}"
+        frameset.calibration, frameset.pose, frameset.tf, frameset.name = (
+            calibration,
+            frame.pose,
+            frame.tf,
+            f"{index + 1:06}",
+        )
         if self._given and not index:
-            self._given.checked_camera(shot.depth.shape)
+            self._given.checked_camera(frameset.depth.shape)
         if self._options.fps:  # the bag's own TF does not hold at the new stamps
-            shot.stamp, shot.tf = round(index * SECOND / self._options.fps), None
-        return shot
+            frameset.stamp, frameset.tf = round(index * SECOND / self._options.fps), None
+        return frameset

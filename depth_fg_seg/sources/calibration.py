@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.checks import has_reading, same_aspect
 from depth_fg_seg.geometry.camera import CameraModel
-from depth_fg_seg.inputs import has_reading, same_aspect
 from depth_fg_seg.sources.fisheye import as_rational
 
 _MATRICES = ("d", "k", "r", "p")
@@ -116,7 +116,7 @@ class Calibration:
             raise ValueError(f"the distortion model {model!r} is not plumb_bob, rational_polynomial or equidistant")
         return CameraModel.checked(size, matrix, distortion) if any(distortion) else pinhole
 
-    def points(self, depth: Plane, mask: Plane) -> Plane:
+    def points(self, depth: Array, mask: Array) -> Array:
         """Metres right, down and forward, for each reading in the mask."""
         if (camera := self.camera(depth.shape)) is None:
             raise ValueError(self.problem)
@@ -148,7 +148,7 @@ class Calibrations:
         return max(begun, key=lambda change: change[0])[1] if begun else None
 
 
-def _rays(camera: CameraModel, rows: Plane, columns: Plane) -> tuple[Plane, Plane]:
+def _rays(camera: CameraModel, rows: Array, columns: Array) -> tuple[Array, Array]:
     """Undoing a lens is slow, so each pixel's ray is found once."""
     if not any(camera.distortion):
         return camera.rays(rows, columns)
@@ -159,7 +159,7 @@ def _rays(camera: CameraModel, rows: Plane, columns: Plane) -> tuple[Plane, Plan
 
 
 @lru_cache(1)
-def _known_rays(camera: CameraModel) -> Plane:
+def _known_rays(camera: CameraModel) -> Array:
     return np.full((2, camera.shape[0] * camera.shape[1]), np.nan, np.float32)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from depth_fg_seg.config_files import decoded, read_small
+from depth_fg_seg.host.config_files import decoded, read_small
 from depth_fg_seg.sources.calibration import Calibration
 
 # The names in a file of camera_calibration. Those of `ros2 topic echo` are the message's own.

@@ -4,10 +4,10 @@ import struct
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.image_files import decode_image
-from depth_fg_seg.limits import check_size
+from depth_fg_seg.frames.image_files import decode_image
+from depth_fg_seg.frames.limits import check_size
 
 _HEADER = struct.Struct("<iff")  # a format, and A and B of z = A / (q - B)
 _RVL_SIZE = struct.Struct("<II")  # columns and rows
@@ -15,7 +15,7 @@ _PICTURE_FILES = b"\x89PNG", b"II*\0", b"MM\0*", b"\xff\xd8\xff"  # how PNG, TIF
 
 
 @inline
-def _read_number(words: Plane, nibble: int) -> tuple[int, int]:
+def _read_number(words: Array, nibble: int) -> tuple[int, int]:
     """The number at this nibble, or -1 if the data ends or overflows, and the nibble after it."""
     value = 0
     for shift in range(0, 33, 3):
@@ -30,7 +30,7 @@ def _read_number(words: Plane, nibble: int) -> tuple[int, int]:
 
 
 @kernel
-def _expand_rvl(words: Plane, pixels: Plane) -> bool:
+def _expand_rvl(words: Array, pixels: Array) -> bool:
     """Fill zeroed pixels from runs of holes and of zigzag deltas. False if the data is damaged."""
     filled = nibble = previous = 0
     while filled < len(pixels):
@@ -48,7 +48,7 @@ def _expand_rvl(words: Plane, pixels: Plane) -> bool:
     return True
 
 
-def _decode_rvl(payload: bytes) -> Plane:
+def _decode_rvl(payload: bytes) -> Array:
     if len(payload) < _RVL_SIZE.size:
         raise ValueError("compressed depth is damaged: the RVL data has no size")
     columns, rows = _RVL_SIZE.unpack_from(payload)
@@ -63,12 +63,12 @@ def warm_up() -> None:
     _decode_rvl(_RVL_SIZE.pack(1, 1) + struct.pack("<I", 1 << 28))
 
 
-def decode(message_format: str, data: bytes, metres: bool) -> Plane:
+def decode(message_format: str, data: bytes, metres: bool) -> Array:
     plain = data.startswith(_PICTURE_FILES)  # the transport `compressed` has no header
     if len(data) <= _HEADER.size:
         raise ValueError(f"compressed depth has a short buffer: {len(data)} bytes")
     payload = data if plain else data[_HEADER.size :]
-    pixels: Plane = (
+    pixels: Array = (
         _decode_rvl(payload) if message_format.endswith("rvl") else decode_image(payload, "compressed depth")
     )
     if pixels.ndim == 2 and pixels.dtype == np.float32 and metres:

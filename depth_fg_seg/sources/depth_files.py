@@ -5,17 +5,17 @@ from tokenize import TokenError
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.image_files import read_image
-from depth_fg_seg.limits import check_size
-from depth_fg_seg.sources.units import in_known_unit
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.image_files import read_image
+from depth_fg_seg.frames.limits import check_size
+from depth_fg_seg.frames.units import in_known_unit
 
 
 class NotDepthError(ValueError):
     """A whole picture, of something else."""
 
 
-def read_depth(path: Path, scale: float | None = None) -> Plane:
+def read_depth(path: Path, scale: float | None = None) -> Array:
     """uint16 millimetres or float32 metres. `scale` is the file's units a metre."""
     pixels = _read_array(path) if path.suffix.lower() == ".npy" else read_image(path)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
@@ -26,9 +26,9 @@ def read_depth(path: Path, scale: float | None = None) -> Plane:
     return in_known_unit(pixels, scale, str(path))
 
 
-def _read_array(path: Path) -> Plane:
+def _read_array(path: Path) -> Array:
     try:
-        mapped: Plane = np.lib.format.open_memmap(path, "r")  # so that the size is known before it is read
+        mapped: Array = np.lib.format.open_memmap(path, "r")  # so that the size is known before it is read
     except (ValueError, SyntaxError, TokenError, EOFError):
         raise ValueError(f"{path} is damaged, or is not a numpy array") from None
     if mapped.ndim not in (2, 3) or mapped.dtype.kind not in "uif" or mapped.shape[2:] > (4,):

@@ -10,8 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median_low
 
+from depth_fg_seg.sources.frameset import SECOND
 from depth_fg_seg.sources.recording import padded
-from depth_fg_seg.sources.shot import SECOND
 
 Numbers = tuple[Decimal, ...]
 Partners = dict[Path, Path]

@@ -14,16 +14,16 @@ from pathlib import Path
 
 import cv2
 
-from depth_fg_seg.image_files import read_image
+from depth_fg_seg.frames.image_files import read_image
 from depth_fg_seg.sources import file_names
 from depth_fg_seg.sources.calibration import Calibration, lens_of
 from depth_fg_seg.sources.calibration_files import from_numbers, read_camera_info
 from depth_fg_seg.sources.depth_files import NotDepthError, read_depth
+from depth_fg_seg.sources.frameset import SECOND, Capture, Frameset
 from depth_fg_seg.sources.labels import LabelReader
 from depth_fg_seg.sources.pairing import Pair, Pairer
 from depth_fg_seg.sources.pose_files import POSE_FILES, read_poses
 from depth_fg_seg.sources.recording import USUAL_FPS, ReadOptions, Recording, listing, padded, series_of
-from depth_fg_seg.sources.shot import SECOND, Capture, Shot
 
 FRAME_ID = "camera"
 TUM_SCALE = 5000.0
@@ -60,19 +60,19 @@ def read(folder: Path, options: ReadOptions) -> Recording:
     labels = _labels(paths, _images_in(entries, _LABEL_FOLDERS)) if options.labels else {}
     label_reader = LabelReader(entries) if labels else None
 
-    def decode(pairer: Pairer, pair: Pair, index: int) -> Shot:
-        shot, path = pairer.decode(pair), depths[index][1]
-        shot.name, shot.calibration = names[index], calibration
-        shot.pose = poses(index) if poses else None
+    def decode(pairer: Pairer, pair: Pair, index: int) -> Frameset:
+        frameset, path = pairer.decode(pair), depths[index][1]
+        frameset.name, frameset.calibration = names[index], calibration
+        frameset.pose = poses(index) if poses else None
         if calibration and not index:
-            calibration.checked_camera(shot.depth.shape)  # a user's file can be mended, so it is not passed over
+            calibration.checked_camera(frameset.depth.shape)  # a user's file can be mended, so it is not passed over
         if fps:
-            shot.stamp = round(index * SECOND / fps)
+            frameset.stamp = round(index * SECOND / fps)
         if label_reader and path in labels:
-            shot.labels = label_reader.read(labels[path], numbers[index], shot.depth.shape)
-        return shot
+            frameset.labels = label_reader.read(labels[path], numbers[index], frameset.depth.shape)
+        return frameset
 
-    def decoders() -> Iterator[Callable[[], Shot]]:
+    def decoders() -> Iterator[Callable[[], Frameset]]:
         pairer = Pairer(options.pairing, live=False, expects_color=bool(colors))
         pairs = _paired(pairer, depths, colors, scale)
         return (partial(decode, pairer, pair, index) for index, pair in enumerate(pairs))

@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.image_files import read_image
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.image_files import read_image
 
 BACKGROUND, SHADOW, OUTSIDE, UNKNOWN, FOREGROUND = 0, 50, 85, 170, 255
 
@@ -25,10 +25,10 @@ class LabelReader:
             except ValueError:
                 raise ValueError(f"{span} must hold two numbers: the first and the last frame to score") from None
 
-    def read(self, path: Path, number: int, shape: tuple[int, ...]) -> Plane | None:
+    def read(self, path: Path, number: int, shape: tuple[int, ...]) -> Array | None:
         if not self._first <= number <= self._last:
             return None
-        labels: Plane = read_image(path, cv2.IMREAD_GRAYSCALE)
+        labels: Array = read_image(path, cv2.IMREAD_GRAYSCALE)
         for name, image in (path, labels), ("the ROI picture", self._region):
             if image is not None and image.shape != shape:
                 raise ValueError(f"{name} is {image.shape[1]}x{image.shape[0]}, and depth is {shape[1]}x{shape[0]}")

@@ -11,12 +11,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.image_files import decode_image, pixel_mode
-from depth_fg_seg.limits import check_size
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.image_files import decode_image, pixel_mode
+from depth_fg_seg.frames.limits import check_size
+from depth_fg_seg.frames.units import in_known_unit
 from depth_fg_seg.sources import compressed_depth, zstd_transport
-from depth_fg_seg.sources.shot import SECOND, Capture
-from depth_fg_seg.sources.units import in_known_unit
+from depth_fg_seg.sources.frameset import SECOND, Capture
 
 DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 # image_transport's topics, the best first. By default compressedDepth drops what is beyond 10 m.
@@ -82,7 +82,7 @@ def _capture(message: Any, decode: Any, arrival: float) -> Capture:
     return Capture(stamp_of(message), message.header.frame_id, partial(decode, message), encoding_of(message), arrival)
 
 
-def decode_depth(message: Any) -> Plane:
+def decode_depth(message: Any) -> Array:
     """uint16 millimetres or float32 metres. Raises ValueError with the cause."""
     message = _without_transport(message)
     encoding = encoding_of(message)
@@ -93,7 +93,7 @@ def decode_depth(message: Any) -> Plane:
     return _view(message, DEPTH_TYPES[encoding], 1, "depth")[..., 0]
 
 
-def decode_color(message: Any) -> Plane:
+def decode_color(message: Any) -> Array:
     """BGR uint8."""
     try:
         message = _without_transport(message)
@@ -110,7 +110,7 @@ def _without_transport(message: Any) -> Any:
     return message
 
 
-def _view(message: Any, kind: str, channels: int, what: str) -> Plane:
+def _view(message: Any, kind: str, channels: int, what: str) -> Array:
     height, width, step = message.height, message.width, message.step
     check_size(height, width, what)
     dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
@@ -122,7 +122,7 @@ def _view(message: Any, kind: str, channels: int, what: str) -> Plane:
     return np.ndarray((height, width, channels), dtype, message.data, strides=(step, pixel, dtype.itemsize))
 
 
-def _converted(message: Any) -> Plane:
+def _converted(message: Any) -> Array:
     if _BRIDGED_COLOR.fullmatch(message.encoding):
         kind, channels = "u2" if message.encoding.endswith("16") else "u1", 1 if "bayer" in message.encoding else 2
         return _through_cv_bridge(_view(message, kind, channels, "colour"), message.encoding)
@@ -135,8 +135,8 @@ def _converted(message: Any) -> Plane:
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
-def _decompressed(message: Any) -> Plane:
-    pixels: Plane = decode_image(bytes(message.data), "compressed colour", cv2.IMREAD_COLOR)
+def _decompressed(message: Any) -> Array:
+    pixels: Array = decode_image(bytes(message.data), "compressed colour", cv2.IMREAD_COLOR)
     if encoding_of(message).startswith("bayer"):  # the mosaic was compressed as a grey picture
         return _through_cv_bridge(pixels[..., :1], encoding_of(message).replace("16", "8"))
     return pixels
@@ -151,7 +151,7 @@ def _cv_bridge_crashes() -> bool:
     return subprocess.run([sys.executable, "-c", trial], capture_output=True).returncode != 0
 
 
-def _through_cv_bridge(pixels: Plane, encoding: str) -> Plane:
+def _through_cv_bridge(pixels: Array, encoding: str) -> Array:
     if find_spec("cv_bridge") and _cv_bridge_crashes():
         raise ValueError(
             f"{encoding} needs cv_bridge, which crashes under numpy {np.__version__}; use the numpy of your system"
@@ -174,7 +174,7 @@ def _through_cv_bridge(pixels: Plane, encoding: str) -> Plane:
         data=packed,
     )
     try:
-        color: Plane = CvBridge().imgmsg_to_cv2(message, "bgr8")
+        color: Array = CvBridge().imgmsg_to_cv2(message, "bgr8")
     except (CvBridgeError, RuntimeError) as error:
         raise ValueError(f"cv_bridge cannot convert {encoding}: {error}") from None
     return color

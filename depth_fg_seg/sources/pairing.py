@@ -4,10 +4,10 @@ import logging
 import math
 from collections import deque
 
-from depth_fg_seg.inputs import same_aspect
+from depth_fg_seg.frames.checks import same_aspect
 from depth_fg_seg.parameters import PairingSettings
+from depth_fg_seg.sources.frameset import SECOND, Capture, Frameset
 from depth_fg_seg.sources.messages import UnusableColorError
-from depth_fg_seg.sources.shot import SECOND, Capture, Shot
 
 Pair = tuple[Capture, Capture | None]
 
@@ -77,24 +77,24 @@ class Pairer:
             return min(self._depths[0].arrival + self.settings.color_wait, self._color_arrival + SILENCE)
         return max(self._depths[-1].arrival, self._color_arrival) + PATIENCE
 
-    def decode(self, pair: Pair) -> Shot:
+    def decode(self, pair: Pair) -> Frameset:
         """Raises ValueError if depth is unusable. Unusable colour is left out."""
         depth, color = pair
-        shot = Shot(depth.stamp, depth.frame_id, depth.decode(), encoding=depth.encoding)
+        frameset = Frameset(depth.stamp, depth.frame_id, depth.decode(), encoding=depth.encoding)
         if color and self.lens_problem and not self.settings.trust_color_registration:
             self._explain("lens", f"{self.lens_problem}, so they are not registered; {_ALIGN}")
-            return shot
+            return frameset
         try:
             pixels = color.decode() if color else None
         except UnusableColorError as error:
             self._explain("decoding", str(error))
-            return shot
-        if pixels is not None and same_aspect(pixels.shape, shot.depth.shape):
-            shot.color, self.why_no_color = pixels, ""
+            return frameset
+        if pixels is not None and same_aspect(pixels.shape, frameset.depth.shape):
+            frameset.color, self.why_no_color = pixels, ""
         elif pixels is not None:
-            sizes = "colour is {1}x{0} and depth is {3}x{2}".format(*pixels.shape[:2], *shot.depth.shape)
+            sizes = "colour is {1}x{0} and depth is {3}x{2}".format(*pixels.shape[:2], *frameset.depth.shape)
             self._explain("aspect", f"{sizes}, another aspect ratio, so they are not registered; {_ALIGN}")
-        return shot
+        return frameset
 
     def _settled(self, depth: Capture) -> bool:
         latest = self._colors[-1] if self._colors else None

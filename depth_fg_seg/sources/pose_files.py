@@ -10,24 +10,24 @@ from pathlib import Path
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.config_files import decoded
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.poses import checked_pose
 from depth_fg_seg.geometry.quaternions import check_motion
 from depth_fg_seg.geometry.transforms import SECOND, NoTransformError, Trajectory
+from depth_fg_seg.host.config_files import decoded
 
 POSE_FILES = "poses.txt", "groundtruth.txt"
 _TIMED, _MATRIX = 8, 16  # numbers in a row
 _EXPECTED = "the 16 numbers of a 4x4 matrix, or a timestamp, tx, ty, tz, qx, qy, qz and qw"
 
-Poses = Callable[[int], Plane | None]  # by the index of a frame
+Poses = Callable[[int], Array | None]  # by the index of a frame
 
 _log = logging.getLogger("depth_fg_seg")
 
 
 def read_poses(path: Path, stamps: Sequence[int], stamped: bool) -> Poses | None:
     """For frames with these stamps. A row with NaN or infinity, as a tracker writes when it is lost, is no pose."""
-    matrices: list[Plane | None] = []
+    matrices: list[Array | None] = []
     timed: list[tuple[int, list[float]]] = []
     for number, words in _rows(path):
         try:
@@ -55,7 +55,7 @@ def read_poses(path: Path, stamps: Sequence[int], stamped: bool) -> Poses | None
         _log.warning(f"{path} is left out: it has no pose at the timestamps of the depth images")
         return None
 
-    def pose(index: int) -> Plane | None:
+    def pose(index: int) -> Array | None:
         with suppress(NoTransformError):
             return trajectory.at(stamps[index])
         return None

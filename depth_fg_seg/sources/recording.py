@@ -1,4 +1,4 @@
-"""What every reader gives: a stream of shots, decoded a little ahead of their use."""
+"""What every reader gives: a stream of framesets, decoded a little ahead of their use."""
 
 import re
 from collections import deque
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from depth_fg_seg.parameters import NodeSettings, PairingSettings
 from depth_fg_seg.sources.calibration import Calibration
-from depth_fg_seg.sources.shot import Shot
+from depth_fg_seg.sources.frameset import Frameset
 
 USUAL_FPS = 30.0
 _AHEAD = 4  # frames
@@ -35,16 +35,16 @@ class ReadOptions:
 class Recording:
     """Can be iterated more than once."""
 
-    decoders: Callable[[], Iterator[Callable[[], Shot]]]
+    decoders: Callable[[], Iterator[Callable[[], Frameset]]]
     length: int
     has_color: bool
     stamped: bool = True  # False where the stamps only count from 0
-    has_poses: bool = True  # False where no shot has a pose or TF
+    has_poses: bool = True  # False where no frameset has a pose or TF
     has_calibration: bool = True
-    names: Sequence[str] = ()  # of a folder's shots
+    names: Sequence[str] = ()  # of a folder's framesets
 
-    def __iter__(self) -> Iterator[Shot]:
-        pending: deque[Future[Shot]] = deque()
+    def __iter__(self) -> Iterator[Frameset]:
+        pending: deque[Future[Frameset]] = deque()
         with ThreadPoolExecutor(2, "decode") as pool:
             for decode in self.decoders():
                 pending.append(pool.submit(decode))

@@ -5,7 +5,7 @@ import math
 import re
 from collections import deque
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import JUMP, NotConnectedError, NotYetError, TransformTree
 from depth_fg_seg.sources.tf_messages import TfMessage
 
@@ -32,7 +32,7 @@ class RobotPoses:
         else:
             self._read(message)
 
-    def pose(self, odom_frame: str, frame_id: str, stamp: int) -> Plane:
+    def pose(self, odom_frame: str, frame_id: str, stamp: int) -> Array:
         """Raises NoTransformError with the cause."""
         if stamp < self._stamp - JUMP:
             self._seam = (stamp + self._stamp) / 2

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import NoTransformError, NotYetError
 from depth_fg_seg.objects import Zone
 from depth_fg_seg.sources.robot_poses import RobotPoses
@@ -11,7 +11,7 @@ from depth_fg_seg.sources.robot_poses import RobotPoses
 
 @dataclass
 class ZoneFrames:
-    poses: dict[str, Plane | None] = field(default_factory=dict)
+    poses: dict[str, Array | None] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)  # by the zone's name
     late: NotYetError | None = None  # a transform that may still come
 

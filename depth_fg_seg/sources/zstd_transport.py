@@ -7,7 +7,7 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-from depth_fg_seg.limits import check_size
+from depth_fg_seg.frames.limits import check_size
 
 FORMAT = "zstd"
 MAGIC = b"\x28\xb5\x2f\xfd"

@@ -19,15 +19,15 @@ from depth_fg_seg import Segmenter
 from depth_fg_seg.outputs.topics import Messages
 from depth_fg_seg.ros.context import build, message_type
 from depth_fg_seg.sources.calibration import Calibration
+from depth_fg_seg.sources.frameset import Frameset
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.recording import ReadOptions
-from depth_fg_seg.sources.shot import Shot
 from depth_fg_seg.sources.tf_messages import TF, TfMessage
 
 needs_tf = pytest.mark.skipif(not importlib.util.find_spec("tf2_msgs"), reason="tf2_msgs is not built: make setup")
 
 FRAMES, ODOMETRY = robot.frames(), robot.odometry()
-NEW = Messages(build, Shot(0, "camera", FRAMES[0][0]))
+NEW = Messages(build, Frameset(0, "camera", FRAMES[0][0]))
 
 
 def info_of(camera):
@@ -165,12 +165,12 @@ def test_a_handheld_recording_with_camera_info_alone_gives_the_masks_of_the_api(
     info = rig.publisher("depth/camera_info", CameraInfo)
     rig.start(replay=True, use_color=False).camera().matched(info)
     segmenter, found = Segmenter(), 0
-    for shot in islice(open_recording(walkers, ReadOptions()), 95, 135):
-        new = Messages(build, shot)
-        info.publish(new.camera_info(shot.calibration))
-        mask = pixels_of(rig.exchange(new.depth(shot.depth)))
-        intrinsics = np.reshape(shot.calibration.fields["k"], (3, 3))
-        assert np.array_equal(mask, segmenter.apply(shot.depth, None, shot.seconds, intrinsics=intrinsics).mask)
+    for frameset in islice(open_recording(walkers, ReadOptions()), 95, 135):
+        new = Messages(build, frameset)
+        info.publish(new.camera_info(frameset.calibration))
+        mask = pixels_of(rig.exchange(new.depth(frameset.depth)))
+        intrinsics = np.reshape(frameset.calibration.fields["k"], (3, 3))
+        assert np.array_equal(mask, segmenter.apply(frameset.depth, None, frameset.seconds, intrinsics=intrinsics).mask)
         found += mask.any()
     assert found
     assert rig.diagnostics()["intrinsics"].startswith("in use")

@@ -166,6 +166,8 @@ def test_play_sends_a_folder_with_colour_and_loops(rig, tmp_path):
 def test_a_real_recording_at_30_hz_gives_the_masks_of_the_python_api(rig, recordings):
     rig.start(replay=True).state()
     assert rig.play(recordings / "overhead", "--fps", "30").wait(120) == 0
-    shots = open_recording(recordings / "overhead", ReadOptions(fps=30))
-    rig.until(lambda: len(rig.masks) == shots.length)
-    assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of((shot.depth,) for shot in shots))
+    framesets = open_recording(recordings / "overhead", ReadOptions(fps=30))
+    rig.until(lambda: len(rig.masks) == framesets.length)
+    assert np.array_equal(
+        [pixels_of(mask) for mask in rig.masks], masks_of((frameset.depth,) for frameset in framesets)
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from depth_fg_seg.compute.grid import Plane
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.quaternions import motion_of
 from depth_fg_seg.geometry.transforms import SECOND as SECOND
@@ -21,24 +21,24 @@ class Capture(NamedTuple):
 
     stamp: int
     frame_id: str
-    decode: Callable[[], Plane]
+    decode: Callable[[], Array]
     encoding: str = ""  # of a message
     arrival: float = 0.0  # seconds on a steady clock
 
 
 @dataclass
-class Shot:
+class Frameset:
     stamp: int  # whole nanoseconds, so that it reaches the outputs unchanged
     frame_id: str
-    depth: Plane
-    color: Plane | None = None
+    depth: Array
+    color: Array | None = None
     encoding: str = ""  # of the depth message, if there was one
     calibration: Calibration | None = None
-    labels: Plane | None = None  # ground truth, with SBM-RGBD's values
+    labels: Array | None = None  # ground truth, with SBM-RGBD's values
     name: str = ""  # for the files made from it
-    pose: Plane | None = None  # 4x4, from the optical frame to the fixed frame, as odometry gives it
-    tf: list[TfMessage] | None = None  # of a bag: its messages since the last shot
-    ignore: Plane | None = None  # uint8, of depth's size; not 0 on a robot's own arm
+    pose: Array | None = None  # 4x4, from the optical frame to the fixed frame, as odometry gives it
+    tf: list[TfMessage] | None = None  # of a bag: its messages since the last frameset
+    ignore: Array | None = None  # uint8, of depth's size; not 0 on a robot's own arm
     zone_frames: ZoneFrames = field(default_factory=ZoneFrames)
 
     @property

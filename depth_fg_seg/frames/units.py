@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.frame import NO_READING
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.frame import NO_READING
 
 NEAREST, FARTHEST = 0.02, NO_READING / 1000  # metres; no depth camera works outside these
 _STRIDE = 8  # pixels between those that are looked at
@@ -11,7 +11,7 @@ _NEARLY_ALL = 0.99
 _ADVICE = "pass --depth-scale {0}, or set depth_scale to {0}"
 
 
-def in_known_unit(pixels: Plane, scale: float | None, what: str = "depth") -> Plane:
+def in_known_unit(pixels: Array, scale: float | None, what: str = "depth") -> Array:
     """uint16 millimetres or float32 metres. `scale` is units a metre. Raises ValueError if the unit is wrong."""
     is_float = pixels.dtype.kind == "f"
     _check_range(pixels[::_STRIDE, ::_STRIDE], scale or (1 if is_float else 1000), is_float and scale == 1, what)
@@ -25,7 +25,7 @@ def in_known_unit(pixels: Plane, scale: float | None, what: str = "depth") -> Pl
     return np.where(measured, millimetres, 0).astype(np.uint16)
 
 
-def _check_range(sample: Plane, scale: float, may_be_far: bool, what: str) -> None:
+def _check_range(sample: Array, scale: float, may_be_far: bool, what: str) -> None:
     readings = sample[np.isfinite(sample) & (sample > 0) & (sample != NO_READING)]
     if len(readings) < sample.size / 10:  # a covered lens gives a few stray values
         return

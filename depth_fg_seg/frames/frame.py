@@ -6,8 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_fg_seg.clock import Clock
-from depth_fg_seg.compute.grid import Grid, Plane, least_in_cells, store_cells, sum_into_cells
+from depth_fg_seg.compute.grid import Array, Grid, least_in_cells, store_cells, sum_into_cells
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
@@ -22,6 +21,7 @@ from depth_fg_seg.compute.lanes import (
     where,
 )
 from depth_fg_seg.compute.maths import count
+from depth_fg_seg.frames.clock import Clock
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.projection import Rays, cell_rays
 
@@ -35,31 +35,31 @@ THICKEST = 2 * STEP  # the same, across a whole cell
 class Observation(NamedTuple):
     """A caller's arguments, checked."""
 
-    depth: Plane
-    color: Plane | None
+    depth: Array
+    color: Array | None
     stamp: float | None
     camera: CameraModel
-    pose: Plane | None = None
-    ignored: Plane | None = None  # bool
-    frames: Mapping[str, Plane | None] | None = None  # the poses of the zones' frames
+    pose: Array | None = None
+    ignored: Array | None = None  # bool
+    frames: Mapping[str, Array | None] | None = None  # the poses of the zones' frames
 
 
 class ColorImage(NamedTuple):
     """The latest colour frame, one plane a channel."""
 
-    pixels: tuple[Plane, ...]
-    cells: tuple[Plane, ...]
+    pixels: tuple[Array, ...]
+    cells: tuple[Array, ...]
     age: float  # seconds since it came
 
 
 class Frame(NamedTuple):
     """No stage changes it. It holds until the next frame is read."""
 
-    depth: Plane
-    cell_depth: Plane  # the mean of the nearest surface in each cell
-    fill: Plane  # the share of the cell that this surface takes
-    cover: Plane  # the share of the cell that has readings
-    watched: Plane  # 0 in the cells that the user has asked to ignore, else 1
+    depth: Array
+    cell_depth: Array  # the mean of the nearest surface in each cell
+    fill: Array  # the share of the cell that this surface takes
+    valid_fraction: Array  # the share of the cell that has readings
+    watched: Array  # 0 in the cells that the user has asked to ignore, else 1
     color: ColorImage | None
     seconds: float  # the time that this frame stands for
     camera: CameraModel
@@ -67,22 +67,22 @@ class Frame(NamedTuple):
     has_ignored: bool
 
     @property
-    def brightness(self) -> Plane | None:
+    def brightness(self) -> Array | None:
         """Of the cells, if this frame came with colour."""
         return self.color.cells[1] if self.color and not self.color.age else None
 
 
 @inline
-def _supported(depth: Plane, y: int, x: int) -> Lanes:
+def _supported(depth: Array, y: int, x: int) -> Lanes:
     """The readings that are no outliers."""
     z = load(depth, y, x)
     return where(minimum(abs(z - load(depth, y, x - 1)), abs(z - load(depth, y, x + 1))) < STRAY * z, z, 0.0)
 
 
 @inline
-def _average_band(band: int, cell: int, depth: Plane, cells: tuple[Plane, Plane, Plane]) -> None:
+def _average_band(band: int, cell: int, depth: Array, cells: tuple[Array, Array, Array]) -> None:
     """A mean over two surfaces would be a point in the air, so only the nearest counts."""
-    cell_depth, fill, cover = cells
+    cell_depth, fill, valid_fraction = cells
     for x in range(0, depth.shape[1], WIDTH):
         summed, counted, least, most = splat(0.0), splat(0.0), splat(FAR), splat(0.0)
         for y in range(band * cell, (band + 1) * cell):
@@ -100,12 +100,12 @@ def _average_band(band: int, cell: int, depth: Plane, cells: tuple[Plane, Plane,
             counted = sum_into_cells(counted, cell)
         store_cells(cell_depth, band, x, cell, sum_into_cells(summed, cell) / maximum(counted, 1.0))
         store_cells(fill, band, x, cell, counted * (1.0 / (cell * cell)))
-        store_cells(cover, band, x, cell, readings * (1.0 / (cell * cell)))
+        store_cells(valid_fraction, band, x, cell, readings * (1.0 / (cell * cell)))
 
 
 @kernel
 def _read_depth(
-    first: int, stop: int, cell: int, raw: Plane, to_millimetres: float, depth: Plane, cells: tuple[Plane, Plane, Plane]
+    first: int, stop: int, cell: int, raw: Array, to_millimetres: float, depth: Array, cells: tuple[Array, Array, Array]
 ) -> None:
     for band in range(first, stop):
         for y in range(band * cell, (band + 1) * cell):
@@ -117,7 +117,7 @@ def _read_depth(
 
 @kernel
 def _read_color(
-    first: int, stop: int, cell: int, raw: Plane, color: tuple[Plane, ...], cell_color: tuple[Plane, ...]
+    first: int, stop: int, cell: int, raw: Array, color: tuple[Array, ...], cell_color: tuple[Array, ...]
 ) -> None:
     for band in range(first, stop):
         for x in range(0, color[0].shape[1], WIDTH):
@@ -160,7 +160,7 @@ class FrameReader:
         has_ignored = observation.ignored is not None
         return Frame(self._depth, *self._cells, watched, self._color, seconds, self._camera, self.rays, has_ignored)
 
-    def _latest_color(self, color: Plane | None, seconds: float) -> ColorImage | None:
+    def _latest_color(self, color: Array | None, seconds: float) -> ColorImage | None:
         grid, last = self._grid, self._color
         if color is None:
             return last and last._replace(age=last.age + seconds)
@@ -169,7 +169,7 @@ class FrameReader:
         grid.each_band(_read_color, grid.padded(color, np.uint8), pixels, cells, load=0.4)
         return ColorImage(pixels, cells, 0.0)
 
-    def _unignored_cells(self, ignored: Plane) -> Plane:
+    def _unignored_cells(self, ignored: Array) -> Array:
         cell, (rows, columns) = self._grid.cell, self._grid.cells_used
         touched = cv2.dilate(ignored.view(np.uint8), np.ones((cell, cell), np.uint8), anchor=(0, 0))
         self._watched[:rows, :columns] = touched[::cell, ::cell] == 0

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from depth_fg_seg.limits import MOST_PIXELS, check_size
+from depth_fg_seg.frames.limits import MOST_PIXELS, check_size
 
 
 def decode_image(data: bytes, what: str, flags: int = cv2.IMREAD_UNCHANGED) -> NDArray[np.generic]:

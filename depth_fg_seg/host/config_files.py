@@ -19,7 +19,7 @@ _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "
 
 def config_folder() -> Path:
     """In a checkout, or under the prefix that pip or colcon installed to."""
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     if (package.parent / "package.xml").exists():
         return package.parent / "config"
     installed = (prefix / "share" / NODE_NAME / "config" for prefix in package.parents)

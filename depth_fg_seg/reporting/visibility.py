@@ -7,12 +7,12 @@ import numpy as np
 
 from depth_fg_seg.background.fixed_view import FixedView
 from depth_fg_seg.background.keyframes import FEWEST_READINGS, rendered
-from depth_fg_seg.compute.grid import Grid, Plane
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, maximum, splat, store, where
 from depth_fg_seg.compute.maths import total
-from depth_fg_seg.frame import Frame
-from depth_fg_seg.method import Detection
+from depth_fg_seg.detection.method import Detection
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.odometry.registration import Fit
 
 LOST = 0.5  # share of the expected readings
@@ -21,13 +21,17 @@ _HOLE, _UNKNOWN = 1.0, 2.0
 
 
 @kernel
-def _count_readings(cover: Plane, expected: Plane, watched: Plane) -> tuple[float, float, float]:
+def _count_readings(valid_fraction: Array, expected: Array, watched: Array) -> tuple[float, float, float]:
     """All readings, those that the fixed view expects, and how many of those are missing."""
     readings, wanted, missing = splat(0.0), splat(0.0), splat(0.0)
-    for y in range(cover.shape[0]):
-        for x in range(0, cover.shape[1], WIDTH):
-            here, usually = load(cover, y, x), load(expected, y, x) * load(watched, y, x)
-            readings, wanted, missing = readings + here, wanted + usually, missing + maximum(usually - here, 0.0)
+    for y in range(valid_fraction.shape[0]):
+        for x in range(0, valid_fraction.shape[1], WIDTH):
+            here, expected_here = load(valid_fraction, y, x), load(expected, y, x) * load(watched, y, x)
+            readings, wanted, missing = (
+                readings + here,
+                wanted + expected_here,
+                missing + maximum(expected_here - here, 0.0),
+            )
     return total(readings), total(wanted), total(missing)
 
 
@@ -37,7 +41,7 @@ class ExpectedReadings:
 
     def check(self, frame: Frame, fit: Fit, fixed: FixedView) -> tuple[bool, bool]:
         """Whether most of the expected readings are lost, and whether there are next to none."""
-        readings, wanted, missing = _count_readings(frame.cover, fixed.reading_rate, frame.watched)
+        readings, wanted, missing = _count_readings(frame.valid_fraction, fixed.reading_rate, frame.watched)
         share = readings * self._cell_share
         if fit.at_rest:
             lost = missing > LOST * wanted and wanted * self._cell_share > FEWEST_READINGS
@@ -49,11 +53,11 @@ class ExpectedReadings:
 
 
 @kernel
-def _mark(cells: tuple[Plane, ...], expected: Plane, at_rest: bool, marks: Plane) -> None:
-    depth, cover, seen, foreground = cells
+def _mark(cells: tuple[Array, ...], expected: Array, at_rest: bool, marks: Array) -> None:
+    depth, valid_fraction, seen, foreground = cells
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
-            here = load(cover, y, x)
+            here = load(valid_fraction, y, x)
             mark = (
                 where(load(expected, y, x) - here > LOST, _UNKNOWN, 0.0) if at_rest else where(here < LOST, _HOLE, 0.0)
             )
@@ -62,21 +66,23 @@ def _mark(cells: tuple[Plane, ...], expected: Plane, at_rest: bool, marks: Plane
 
 
 def unknown_pixels(
-    grid: Grid, frame: Frame, fixed: FixedView, fit: Fit, found: Detection, mask: Plane, ignored: Plane | None
-) -> Callable[[], Plane]:
+    grid: Grid, frame: Frame, fixed: FixedView, fit: Fit, found: Detection, mask: Array, ignored: Array | None
+) -> Callable[[], Array]:
     """Keeps the little that is needed to draw the image later."""
     marks, rays = np.empty(grid.cell_shape, np.uint8), frame.rays
-    _mark((frame.cell_depth, frame.cover, found.seen, found.foreground), fixed.reading_rate, fit.at_rest, marks)
+    _mark(
+        (frame.cell_depth, frame.valid_fraction, found.seen, found.foreground), fixed.reading_rate, fit.at_rest, marks
+    )
     keyframes = [] if fit.at_rest else [(view.keyframe.depth, view.pose) for view in fit.views]
 
-    def draw() -> Plane:
+    def draw() -> Array:
         cells = marks == _UNKNOWN
         if keyframes:  # a hole where the map has a surface
             cells |= (marks == _HOLE) & (rendered(keyframes, rays) > 0)
         # Edges and the projector's shadows leave thin lines, in which nobody can hide.
         opened = cv2.morphologyEx(cells * np.uint8(255), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         pixels = cv2.resize(opened, None, fx=grid.cell, fy=grid.cell, interpolation=cv2.INTER_NEAREST)
-        unknown: Plane = cv2.subtract(grid.crop(pixels), mask).reshape(grid.shape)
+        unknown: Array = cv2.subtract(grid.crop(pixels), mask).reshape(grid.shape)
         return unknown if ignored is None else unknown | ignored * np.uint8(255)
 
     return draw

@@ -5,17 +5,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.frame import NO_READING
-from depth_fg_seg.image_files import read_image
-from depth_fg_seg.inputs import same_aspect
+from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.frames.checks import same_aspect
+from depth_fg_seg.frames.frame import NO_READING
+from depth_fg_seg.frames.image_files import read_image
 from depth_fg_seg.parameters import Settings
 
 _WHOLE_RANGE = Settings.min_depth, Settings.max_depth
-_HOLE_REACH = 15  # pixels at VGA: a hole this near to an excluded reading goes with it
+_HOLE_RADIUS = 15  # pixels at VGA: a hole this near to an excluded reading goes with it
 
 
-def read_ignore_mask(name: str) -> Plane:
+def read_ignore_mask(name: str) -> Array:
     try:
         image = read_image(Path(name).expanduser())
     except OSError as error:
@@ -25,7 +25,7 @@ def read_ignore_mask(name: str) -> Plane:
         image = image[..., 3:]
     # An eighth of the brightest value, so that the ripples of a JPEG count as black.
     brightness = image[..., :3].max(axis=2)
-    ignored: Plane = brightness > brightness.max() // 8
+    ignored: Array = brightness > brightness.max() // 8
     return ignored
 
 
@@ -35,7 +35,7 @@ class IgnoreMask:
     def __init__(self, name: str) -> None:
         self._mask = self._scaled = read_ignore_mask(name) if name else None
 
-    def at_size(self, shape: tuple[int, int]) -> Plane | None:
+    def at_size(self, shape: tuple[int, int]) -> Array | None:
         if self._mask is not None and self._scaled is not None and self._scaled.shape != shape:
             if not same_aspect(self._mask.shape, shape):
                 raise ValueError(
@@ -45,13 +45,13 @@ class IgnoreMask:
         return self._scaled
 
 
-def excluded_pixels(grid: Grid, depth: Plane, mask: Plane, ignored: Plane | None, settings: Settings) -> Plane | None:
+def excluded_pixels(grid: Grid, depth: Array, mask: Array, ignored: Array | None, settings: Settings) -> Array | None:
     """Where nothing may be foreground, or None for nowhere."""
     if (settings.min_depth, settings.max_depth) == _WHOLE_RANGE:
         return ignored
-    depth, radius = grid.crop(depth), max(round(_HOLE_REACH * grid.scale), 1)
+    depth, radius = grid.crop(depth), max(round(_HOLE_RADIUS * grid.scale), 1)
     holes = depth == 0
-    outside: Plane = (
+    outside: Array = (
         (depth < 1000 * settings.min_depth) | (depth > min(1000 * settings.max_depth, NO_READING))
     ) & ~holes
     left, top, width, height = cv2.boundingRect(mask)

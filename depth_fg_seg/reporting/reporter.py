@@ -6,17 +6,17 @@ from functools import cache, partial
 import numpy as np
 
 from depth_fg_seg.background.fixed_view import FixedView
-from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.exclusions import excluded_pixels
-from depth_fg_seg.frame import Frame, Observation
+from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.detection.method import Detection
+from depth_fg_seg.frames.frame import Frame, Observation
 from depth_fg_seg.geometry.poses import extent, inverse
-from depth_fg_seg.method import Detection
 from depth_fg_seg.objects import Findings, ObjectStage
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
+from depth_fg_seg.reporting.exclusions import excluded_pixels
+from depth_fg_seg.reporting.visibility import unknown_pixels
 from depth_fg_seg.result import PoseHint, Result, State
 from depth_fg_seg.status import Verdict
-from depth_fg_seg.visibility import unknown_pixels
 
 JUMP = 0.5  # metres by which the fixed frame may move under the tracked objects in one frame
 
@@ -41,7 +41,7 @@ class Reporter:
         excluded = excluded_pixels(grid, frame.depth, mask, observation.ignored, settings)
         if excluded is not None:
             mask = mask * ~excluded
-        unknown: Callable[[], Plane] = partial(np.full, grid.shape, 255, np.uint8)
+        unknown: Callable[[], Array] = partial(np.full, grid.shape, 255, np.uint8)
         if tracking:
             unknown = cache(unknown_pixels(grid, frame, fixed, fit, found, mask, observation.ignored))
         pose = self._in_fixed_frame(fit, observation.pose)
@@ -61,13 +61,13 @@ class Reporter:
         probability = partial(_probability, grid, found.probability, excluded)
         return Result(mask, verdict.state, pose, fit.hint, verdict.cause, findings, probability, unknown)
 
-    def _in_fixed_frame(self, fit: Fit, given: Plane | None) -> Plane:
+    def _in_fixed_frame(self, fit: Fit, given: Array | None) -> Array:
         """Where poses stop or are distrusted, our own odometry goes on from the last one."""
         if given is not None and (fit.hint is PoseHint.IN_USE or not self._has_poses):
             if not self._has_poses or extent(inverse(given) @ self._to_fixed_frame @ fit.pose) > JUMP:
                 self._objects.restart()
             self._to_fixed_frame, self._has_poses = given @ inverse(fit.pose), True
-        pose: Plane = self._to_fixed_frame @ fit.pose
+        pose: Array = self._to_fixed_frame @ fit.pose
         return pose
 
 
@@ -78,7 +78,7 @@ def no_result(shape: tuple[int, int], cause: str, settings: Settings) -> Result:
     return Result(mask, State.CAMERA_MOVING, np.eye(4), PoseHint.NONE, cause, findings, *images)
 
 
-def _moved_frames(observation: Observation, pose: Plane) -> Mapping[str, Plane | None]:
+def _moved_frames(observation: Observation, pose: Array) -> Mapping[str, Array | None]:
     """A zone's frame keeps its place beside the camera, also when the given pose is not the one in use."""
     frames = observation.frames or {}
     if observation.pose is None or not frames:
@@ -87,6 +87,6 @@ def _moved_frames(observation: Observation, pose: Plane) -> Mapping[str, Plane |
     return {name: None if each is None else correction @ each for name, each in frames.items()}
 
 
-def _probability(grid: Grid, padded: Callable[[], Plane], excluded: Plane | None) -> Plane:
+def _probability(grid: Grid, padded: Callable[[], Array], excluded: Array | None) -> Array:
     probability = np.ascontiguousarray(grid.crop(padded()))
     return probability if excluded is None else probability * ~excluded

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Plane
-from depth_fg_seg.frame import NO_READING
-from depth_fg_seg.limits import check_size
+from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.frames.frame import NO_READING
+from depth_fg_seg.frames.limits import check_size
 
 ASPECT_TOLERANCE = 0.02
 
@@ -14,7 +14,7 @@ def same_aspect(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
     return abs(first[1] * second[0] / (first[0] * second[1]) - 1) < ASPECT_TOLERANCE
 
 
-def checked_depth(depth: object) -> Plane:
+def checked_depth(depth: object) -> Array:
     if not isinstance(depth, np.ndarray):
         raise TypeError(f"depth must be a numpy array, not {type(depth).__name__}")
     if depth.dtype.kind != "f" and (depth.dtype.kind, depth.dtype.itemsize) != ("u", 2):
@@ -27,7 +27,7 @@ def checked_depth(depth: object) -> Plane:
     return depth
 
 
-def checked_color(color: object, shape: tuple[int, ...]) -> Plane:
+def checked_color(color: object, shape: tuple[int, ...]) -> Array:
     """BGR at the size of depth."""
     if not isinstance(color, np.ndarray):
         raise TypeError(f"color must be a numpy array or None, not {type(color).__name__}")
@@ -45,7 +45,7 @@ def checked_color(color: object, shape: tuple[int, ...]) -> Plane:
     return cv2.resize(color, shape[::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def checked_ignore(ignore: object, shape: tuple[int, ...]) -> Plane:
+def checked_ignore(ignore: object, shape: tuple[int, ...]) -> Array:
     """True where it is not 0, at the size of depth."""
     if not isinstance(ignore, np.ndarray) or ignore.dtype.kind not in "buif":
         raise TypeError(
@@ -54,7 +54,7 @@ def checked_ignore(ignore: object, shape: tuple[int, ...]) -> Plane:
     if ignore.ndim != 2:
         raise ValueError(f"ignore must have the shape (height, width), not {ignore.shape}")
     check_size(ignore.shape[0], ignore.shape[1], "ignore")
-    ignored: Plane = np.ascontiguousarray(ignore != 0)
+    ignored: Array = np.ascontiguousarray(ignore != 0)
     if ignored.shape == shape:
         return ignored
     if not same_aspect(ignored.shape, shape):
@@ -62,12 +62,12 @@ def checked_ignore(ignore: object, shape: tuple[int, ...]) -> Plane:
     return cv2.resize(ignored.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
 
 
-def has_reading(depth: Plane) -> Plane:
-    measured: Plane = (depth > 0) & (depth < (NO_READING / 1000 if depth.dtype.kind == "f" else NO_READING))
+def has_reading(depth: Array) -> Array:
+    measured: Array = (depth > 0) & (depth < (NO_READING / 1000 if depth.dtype.kind == "f" else NO_READING))
     return measured
 
 
-def millimetres(depth: Plane) -> Plane:
+def millimetres(depth: Array) -> Array:
     """uint16, with 0 for no reading."""
     readings = np.where(has_reading(depth), depth, 0)
     return (readings * np.float32(1000) + 0.5 if depth.dtype.kind == "f" else readings).astype(np.uint16)

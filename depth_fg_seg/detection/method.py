@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Grid, Plane
-from depth_fg_seg.frame import Frame
+from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 
@@ -14,12 +14,12 @@ from depth_fg_seg.parameters import Settings
 class Detection(NamedTuple):
     """The first two are new for each frame. The rest holds until the next."""
 
-    mask: Plane  # pixels
-    probability: Callable[[], Plane]
-    foreground: Plane  # cells; above 0.5 counts
-    actions: Plane  # what the mixtures do with each cell
-    seen: Plane  # 0 in the cells whose reading is in space that the model does not know
-    regions: Plane  # the depth that MoG_RD learns
+    mask: Array  # pixels
+    probability: Callable[[], Array]
+    foreground: Array  # cells; above 0.5 counts
+    actions: Array  # what the mixtures do with each cell
+    seen: Array  # 0 in the cells whose reading is in space that the model does not know
+    regions: Array  # the depth that MoG_RD learns
     notes: Any = None  # from a method's `detect` to its `learn`
 
 

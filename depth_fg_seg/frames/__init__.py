@@ -1,0 +1,1 @@
+"""One frame on its way in: its checks, its time, and its pixels and cells."""
