@@ -9,7 +9,8 @@ import numpy as np
 from depth_fg_seg.background.fixed_view import nearest_around
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import kernel
-from depth_fg_seg.compute.lanes import WIDTH, load, minimum, store, where
+from depth_fg_seg.compute.lanes import WIDTH, load, minimum, splat, store, where
+from depth_fg_seg.compute.maths import count, total
 from depth_fg_seg.compute.stencils import least_around
 from depth_fg_seg.frames.frame import NO_READING, Frame
 from depth_fg_seg.geometry.poses import LEVER, inverse
@@ -60,20 +61,39 @@ def packed_brightness(frame: Frame, hidden: Array) -> Array | None:
 
 
 @kernel
-def _unpack(stored: tuple[Array, Array], fill: Array, nearest: Array, out: tuple[Array, Array, Array]) -> None:
-    rows, columns = fill.shape
-    for y in range(rows):
-        for x in range(0, columns, WIDTH):
+def _unpack(stored: tuple[Array, Array], depth: Array, fill: Array) -> float:
+    """Returns the number of cells with a surface."""
+    surfaces = splat(0.0)
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
             z = load(stored[0], y, x)
-            z = where(z < HIDDEN, z, -1.0)
-            store(out[0], y, x, z)
-            store(out[1], y, x, load(fill, y, x) * (1.0 / 255))
-            front = load(stored[1], y, x)
-            store(nearest, y, x, where((front > 0.0) & (front < z), front, z))
-    for y in range(rows):
-        for x in range(0, columns, WIDTH):
+            store(depth, y, x, where(z < HIDDEN, z, -1.0))
+            store(fill, y, x, load(stored[1], y, x) * (1.0 / 255))
+            surfaces += count((z > 0.0) & (z < HIDDEN))
+    return total(surfaces)
+
+
+@kernel
+def _find_near(depth: Array, front: Array, nearest: Array, near: Array, magnitude: Array) -> None:
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
+            z, door = load(depth, y, x), load(front, y, x)
+            store(nearest, y, x, where((door > 0.0) & (door < z), door, z))
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
             least = nearest_around(nearest, y, x)
-            store(out[2], y, x, where(abs(least_around(nearest, y, x)) > 0.0, least, 0.0 - least))
+            store(near, y, x, where(abs(least_around(nearest, y, x)) > 0.0, least, 0.0 - least))
+            store(magnitude, y, x, minimum(least, HIDDEN))
+
+
+@kernel
+def _see_into_holes(depth: Array, surroundings: Array, farthest: float, near: Array) -> None:
+    """A hole is a void beyond the range, or a surface that is about as deep as its surroundings."""
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
+            around = minimum(load(surroundings, y, x), farthest)
+            void = where(around > SHORTEST_RANGE, -VOID_MARGIN * around, 0.0)
+            store(near, y, x, where(load(depth, y, x) == 0.0, void, load(near, y, x)))
 
 
 @kernel
@@ -114,26 +134,32 @@ class View:
         self.keyframe, self.pose = keyframe, pose
         self.misfit = 1.0  # its residuals over the sensor's noise
         self.depth = grid.cells()  # negative where hidden
-        self.near = grid.cells()  # the nearest surface within one cell; negative beside a hole, which may hide one
         self.images = self.depth, grid.cells(), grid.cells()
         self.is_void = False  # whether it has next to no readings, as when the camera looks into the open
+        self._grid = grid
         self._unpacked: Array | None = None
-        self._window = grid.window(SURROUNDINGS)
+        self._near: Array | None = None
         self.refresh()
 
     def refresh(self) -> None:
-        keyframe, (_, fill, brightness) = self.keyframe, self.images
+        keyframe, (depth, fill, brightness) = self.keyframe, self.images
         if self._unpacked is not keyframe.depth:
-            self._unpacked, front = keyframe.depth, keyframe.depth if keyframe.front is None else keyframe.front
-            _unpack((keyframe.depth, front), keyframe.fill, brightness, (self.depth, fill, self.near))
-            self._see_into_holes()
-            self.is_void = int(np.count_nonzero(self.depth[::2, ::2] > 0)) <= FEWEST_READINGS * self.depth.size / 4
-            brightness[:] = 0 if keyframe.brightness is None else keyframe.brightness
+            self._unpacked, self._near = keyframe.depth, None
+            self.is_void = _unpack((keyframe.depth, keyframe.fill), depth, fill) <= FEWEST_READINGS * depth.size
+            if keyframe.brightness is not None:
+                brightness[:] = keyframe.brightness
 
-    def _see_into_holes(self) -> None:
-        """A hole is a void beyond the range, or a surface that is about as deep as its surroundings."""
-        surroundings = np.minimum(cv2.erode(np.abs(self.near), self._window), self.depth[::4, ::4].max())
-        np.copyto(self.near, -VOID_MARGIN * surroundings * (surroundings > SHORTEST_RANGE), where=self.depth == 0)
+    @property
+    def near(self) -> Array:
+        """The nearest surface within one cell; negative beside a hole, which may hide one. Only votes need it."""
+        if self._near is None:
+            grid, keyframe = self._grid, self.keyframe
+            self._near, nearest = grid.cells(), np.empty(grid.cell_shape, np.uint16)
+            front = keyframe.depth if keyframe.front is None else keyframe.front
+            _find_near(self.depth, front, grid.cells(), self._near, nearest)
+            surroundings = cv2.erode(nearest, grid.window(SURROUNDINGS))
+            _see_into_holes(self.depth, surroundings, float(self.depth[::4, ::4].max()), self._near)
+        return self._near
 
 
 class KeyframeMap:

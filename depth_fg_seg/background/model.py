@@ -12,7 +12,6 @@ from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.poses import extent
 from depth_fg_seg.geometry.projection import Rays
-from depth_fg_seg.odometry.features import Z
 from depth_fg_seg.odometry.registration import Fit
 
 KEYFRAME_SPACING = 0.2  # metres, or 6 degrees
@@ -42,8 +41,7 @@ class Background:
     def learn_noise(self, frame: Frame, fit: Fit, foreground: Array) -> None:
         if fit.at_rest or not fit.found:
             self.sensor_noise.learn(frame, foreground)
-        if fit.found and fit.alignment:
-            self.residual_noise.learn(fit.surfaces[:, Z], fit.alignment.residuals, frame.seconds)
+        self.residual_noise.learn(fit.alignment and fit.alignment.residuals, frame.seconds)
 
     def start_fixed_view(self, frame: Frame, pose: Array, submap: int, hidden: Array) -> Keyframe:
         self.fixed.forget()

@@ -36,7 +36,7 @@ def aligned_zeros(rows: int, columns: int, dtype: Any = np.float32) -> Array:
     return memory[start : start + size].view(dtype).reshape(rows, columns)
 
 
-def _round_up(value: int, step: int) -> int:
+def round_up(value: int, step: int) -> int:
     return -(-value // step) * step
 
 
@@ -49,9 +49,9 @@ class Grid:
         self.scale = math.sqrt(height * width / VGA_PIXELS)  # pixels here for one pixel at VGA
         self.cell = 4 if self.scale < 1.5 else 8
         self.cell_share = self.cell**2 / (height * width)  # of the picture
-        rows = max(_round_up(height, self.cell), 2 * self.cell)  # numba types a single row differently
-        self.pixel_shape = rows, _round_up(width, WIDTH)
-        self.cell_shape = rows // self.cell, _round_up(self.pixel_shape[1] // self.cell, WIDTH)
+        rows = max(round_up(height, self.cell), 2 * self.cell)  # numba types a single row differently
+        self.pixel_shape = rows, round_up(width, WIDTH)
+        self.cell_shape = rows // self.cell, round_up(self.pixel_shape[1] // self.cell, WIDTH)
         self.cells_used = -(-height // self.cell), -(-width // self.cell)
 
     def pixels(self, dtype: Any) -> Array:

@@ -168,6 +168,17 @@ def repeat_twice(builder: Any, value: Any) -> Any:
     return _shuffle(builder, value, value, (i // 2 for i in range(WIDTH)))
 
 
+@_function(_LANES)
+def left_neighbours(builder: Any, before: Any, value: Any) -> Any:
+    """For each lane the one to its left, where `before` is the vector to the left."""
+    return _shuffle(builder, before, value, range(WIDTH - 1, 2 * WIDTH - 1))
+
+
+@_function(_LANES)
+def right_neighbours(builder: Any, value: Any, after: Any) -> Any:
+    return _shuffle(builder, value, after, range(1, WIDTH + 1))
+
+
 @_function(types.float32)
 def first_lane(builder: Any, value: Any) -> Any:
     return builder.extract_element(value, _INT(0))
@@ -176,6 +187,17 @@ def first_lane(builder: Any, value: Any) -> Any:
 @_function(types.boolean)
 def any_lane(builder: Any, flags: Any) -> Any:
     return builder.icmp_unsigned("!=", builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+
+
+@_function(types.int64)
+def lane_bits(builder: Any, flags: Any) -> Any:
+    """An integer with a bit for each lane. `lowest_bit` then visits the set lanes alone."""
+    return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, call, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
 def _pointer(context: Any, builder: Any, kinds: Any, args: Any, count: int = WIDTH) -> Any:
@@ -188,9 +210,12 @@ def _pointer(context: Any, builder: Any, kinds: Any, args: Any, count: int = WID
     return builder.bitcast(start, ir.VectorType(element, count).as_pointer())
 
 
+def _as_floats(builder: Any, values: Any) -> Any:
+    return values if values.type == _FLOATS else builder.sitofp(builder.zext(values, _INTS), _FLOATS)
+
+
 def _load(context: Any, builder: Any, kinds: Any, args: Any) -> Any:
-    values = builder.load(_pointer(context, builder, kinds, args), align=1)
-    return values if kinds[0].dtype == types.float32 else builder.sitofp(builder.zext(values, _INTS), _FLOATS)
+    return _as_floats(builder, builder.load(_pointer(context, builder, kinds, args), align=1))
 
 
 @intrinsic
@@ -243,14 +268,15 @@ def store(typing: Any, plane: Any, y: Any, x: Any, value: Any) -> Any:
 
 @intrinsic
 def look_up(typing: Any, table: Any, index: Any) -> Any:
-    """In each lane, the float32 that lies `index` places after the first of the table."""
+    """In each lane, the value that lies `index` places after the first of the table."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
         data = context.make_array(table)(context, builder, args[0]).data
-        indices, values = builder.fptosi(args[1], _INTS), ir.Constant(_FLOATS, None)
+        indices = builder.fptosi(args[1], _INTS)
+        values = ir.Constant(ir.VectorType(context.get_data_type(table.dtype), WIDTH), None)
         for lane in map(_INT, range(WIDTH)):
             entry = builder.load(builder.gep(data, [builder.extract_element(indices, lane)]))
             values = builder.insert_element(values, entry, lane)
-        return values
+        return _as_floats(builder, values)
 
     return _LANES(table, index), emit

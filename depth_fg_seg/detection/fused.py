@@ -122,7 +122,7 @@ class Fused(Method):
             fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, factors, stride)
 
     def _history(self, frame: Frame, fit: Fit) -> History:
-        if not fit.has_moved:
+        if fit.motion is None:
             return self._last
         warp(tuple(self._last), frame.cell_depth, frame.rays, fit.motion, tuple(self._moved))
         return self._moved

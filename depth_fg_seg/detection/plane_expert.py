@@ -1,13 +1,17 @@
 """The expert on floors and walls: they go on into space that has not been seen. Without it the floor joins everyone."""
 
+import math
+
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, splat, store, where
+from depth_fg_seg.compute.maths import count, total
 from depth_fg_seg.detection.fusion import SURE, Opinion
 from depth_fg_seg.frames.frame import STEP, Frame
+from depth_fg_seg.geometry.planes import Plane, least_squares_plane
 from depth_fg_seg.geometry.projection import Rays
 from depth_fg_seg.odometry.features import A, B, C, X, Y, Z
 from depth_fg_seg.odometry.registration import Fit
@@ -24,78 +28,82 @@ SPAN = 2  # cells to the neighbours that must be on the plane too; someone who c
 
 
 @inline
-def _is_on(plane: tuple[float, float, float], table: Array, index: int, noise: Noise, slack: float) -> bool:
-    """A plane is the points whose product with it is 1."""
-    z, length = table[index, Z], (plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2) ** 0.5
-    off = abs(plane[0] * table[index, X] + plane[1] * table[index, Y] + plane[2] * z - 1)
-    alike = plane[0] * table[index, A] + plane[1] * table[index, B] + plane[2] * table[index, C] > ALIKE * length
-    return bool(alike and off < DEVIATIONS * noise_deviation(noise, z) / z + (UNEVEN + slack * z) * length)
+def _product(plane: Plane, table: Array, first_row: int, at: int) -> Lanes:
+    x, y, z = load(table, first_row, at), load(table, first_row + 1, at), load(table, first_row + 2, at)
+    return plane[0] * x + plane[1] * y + plane[2] * z
 
 
 @inline
-def _best_seed(table: Array, taken: Array, noise: Noise) -> tuple[float, float, float]:
-    best, most = (0.0, 0.0, 0.0), 0
+def _are_on(plane: Plane, table: Array, free: Array, at: int, noise: Noise, slack: float) -> Flags:
+    """Of the features that no plane has taken yet."""
+    z, length = load(table, Z, at), math.sqrt(plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2)
+    tolerance = DEVIATIONS * noise_deviation(noise, z) + (UNEVEN + slack * z) * length * z
+    near = abs(_product(plane, table, X, at) - 1.0) * z < tolerance
+    return near & (load(free, 0, at) > 0.0) & (_product(plane, table, A, at) > ALIKE * length)
+
+
+@inline
+def _best_seed(table: Array, free: Array, noise: Noise) -> Plane:
+    best, most = (0.0, 0.0, 0.0), 0.0
     for trial in range(SEEDS):
-        seed = (2 * trial + 1) * len(table) // (2 * SEEDS)
-        while seed < len(table) - 1 and taken[seed]:
+        seed = (2 * trial + 1) * free.shape[1] // (2 * SEEDS)
+        while seed < free.shape[1] - 1 and not free[0, seed]:
             seed += 1
-        a, b, c = float(table[seed, A]), float(table[seed, B]), float(table[seed, C])
-        distance = a * table[seed, X] + b * table[seed, Y] + c * table[seed, Z]
-        plane, members = (a / distance, b / distance, c / distance), 0
-        for index in range(0, len(table), 4):
-            members += not taken[index] and _is_on(plane, table, index, noise, 0.03)
-        if members > most:
-            best, most = plane, members
+        a, b, c = np.float64(table[A, seed]), np.float64(table[B, seed]), np.float64(table[C, seed])
+        distance = a * table[X, seed] + b * table[Y, seed] + c * table[Z, seed]
+        plane, members = (a / distance, b / distance, c / distance), splat(0.0)
+        for at in range(0, free.shape[1], WIDTH):
+            members += count(_are_on(plane, table, free, at, noise, 0.03))
+        if total(members) > most:
+            best, most = plane, total(members)
     return best
 
 
 @inline
-def _refit(
-    plane: tuple[float, float, float], table: Array, taken: Array, noise: Noise, slack: float
-) -> tuple[float, float, float]:
+def _refit(plane: Plane, table: Array, free: Array, noise: Noise, slack: float) -> Plane:
     """Least squares in inverse depth, where noise is about even."""
-    n = sx = sy = sw = xx = xy = yy = xw = yw = 1e-30
-    for index in range(len(table)):
-        if not taken[index] and _is_on(plane, table, index, noise, slack):
-            w = 1.0 / table[index, Z]
-            x, y = table[index, X] * w, table[index, Y] * w
-            n, sx, sy, sw = n + 1, sx + x, sy + y, sw + w
-            xx, xy, yy, xw, yw = xx + x * x, xy + x * y, yy + y * y, xw + x * w, yw + y * w
-    xx, xy, yy, xw, yw = xx - sx * sx / n, xy - sx * sy / n, yy - sy * sy / n, xw - sx * sw / n, yw - sy * sw / n
-    a, b = (xw * yy - yw * xy) / (xx * yy - xy * xy), (yw * xx - xw * xy) / (xx * yy - xy * xy)
-    return a, b, (sw - a * sx - b * sy) / n
+    n = sx = sy = sw = xx = xy = yy = xw = yw = splat(0.0)
+    for at in range(0, free.shape[1], WIDTH):
+        on = _are_on(plane, table, free, at, noise, slack)
+        w = where(on, 1.0 / load(table, Z, at), 0.0)
+        x, y = load(table, X, at) * w, load(table, Y, at) * w
+        n, sx, sy, sw = n + count(on), sx + x, sy + y, sw + w
+        xx, xy, yy, xw, yw = xx + x * x, xy + x * y, yy + y * y, xw + x * w, yw + y * w
+    squares = total(xx), total(xy), total(yy)
+    return least_squares_plane(total(n), (total(sx), total(sy), total(sw)), squares, (total(xw), total(yw)))
 
 
 @inline
-def _claim(plane: tuple[float, float, float], table: Array, taken: Array, noise: Noise) -> tuple[float, float]:
+def _claim(plane: Plane, table: Array, free: Array, noise: Noise) -> tuple[float, float]:
     """Take a plane's features. Returns their number, and about their standard deviation in its narrower direction."""
-    n = sx = sy = sz = xx = yy = zz = xy = xz = yz = 1e-30
-    for index in range(len(table)):
-        if not taken[index] and _is_on(plane, table, index, noise, 0.0):
-            x, y, z, taken[index] = 1.0 * table[index, X], 1.0 * table[index, Y], 1.0 * table[index, Z], True
-            n, sx, sy, sz = n + 1, sx + x, sy + y, sz + z
-            xx, yy, zz, xy, xz, yz = xx + x * x, yy + y * y, zz + z * z, xy + x * y, xz + x * z, yz + y * z
-    xx, yy, zz = xx - sx * sx / n, yy - sy * sy / n, zz - sz * sz / n
-    xy, xz, yz = xy - sx * sy / n, xz - sx * sz / n, yz - sy * sz / n
+    ones = sx = sy = sz = sxx = syy = szz = sxy = sxz = syz = splat(0.0)
+    for at in range(0, free.shape[1], WIDTH):
+        on = count(_are_on(plane, table, free, at, noise, 0.0))
+        store(free, 0, at, load(free, 0, at) * (1.0 - on))
+        x, y, z = on * load(table, X, at), on * load(table, Y, at), on * load(table, Z, at)
+        ones, sx, sy, sz = ones + on, sx + x, sy + y, sz + z
+        sxx, syy, szz, sxy, sxz, syz = sxx + x * x, syy + y * y, szz + z * z, sxy + x * y, sxz + x * z, syz + y * z
+    n = np.float64(total(ones))
+    x, y, z = total(sx) / n, total(sy) / n, total(sz) / n
+    xx, yy, zz = total(sxx) / n - x * x, total(syy) / n - y * y, total(szz) / n - z * z
+    xy, xz, yz = total(sxy) / n - x * y, total(sxz) / n - x * z, total(syz) / n - y * z
     minors = xx * yy - xy * xy + xx * zz - xz * xz + yy * zz - yz * yz
-    return n, (minors / (xx + yy + zz) / n) ** 0.5
+    return n, (minors / (xx + yy + zz)) ** 0.5
 
 
 @kernel
-def find_planes(table: Array, noise: Noise, taken: Array, planes: Array) -> int:
-    """The largest planes among the surface features. Returns how many."""
+def find_planes(table: Array, features: int, noise: Noise, free: Array, planes: Array) -> int:
+    """The largest planes among the surface features. `free` comes in as their row of depths. Returns how many."""
     found = 0
-    for _ in range(PLANES if len(table) > SEEDS else 0):
-        plane = _best_seed(table, taken, noise)
+    for _ in range(PLANES if features > SEEDS else 0):
+        plane = _best_seed(table, free, noise)
         for slack in (0.03, 0.01, 0.0):
-            plane = _refit(plane, table, taken, noise, slack)
-        members, breadth = _claim(plane, table, taken, noise)
-        behind = 0
-        for index in range(len(table)):
-            z = table[index, Z]
-            ratio = plane[0] * table[index, X] + plane[1] * table[index, Y] + plane[2] * z
-            behind += ratio > 1 + STEP + DEVIATIONS * noise_deviation(noise, z) / z
-        if members > FEWEST * len(table) and breadth > NARROWEST and behind < MOST_BEHIND * len(table):
+            plane = _refit(plane, table, free, noise, slack)
+        (members, breadth), behind = _claim(plane, table, free, noise), splat(0.0)
+        for at in range(0, free.shape[1], WIDTH):
+            z = load(table, Z, at)
+            behind += count((_product(plane, table, X, at) - (1 + STEP)) * z > DEVIATIONS * noise_deviation(noise, z))
+        if members > FEWEST * features and breadth > NARROWEST and total(behind) < MOST_BEHIND * features:
             planes[found, 0], planes[found, 1], planes[found, 2] = plane
             planes[found, 3] = (plane[0] ** 2 + plane[1] ** 2 + plane[2] ** 2) ** 0.5
             found += 1
@@ -137,8 +145,9 @@ class PlaneExpert:
     def judge(self, frame: Frame, fit: Fit, noise: Noise, weights: tuple[Array, Array]) -> Opinion:
         """It speaks only where the `weights` of the direct experts are 0."""
         self._age += frame.seconds
-        if fit.has_moved or self._age >= REFRESH:
+        if fit.features and (fit.motion is not None or self._age >= REFRESH):
             planes, self._age = np.zeros((PLANES, 4), np.float32), 0.0
-            self._planes = planes[: find_planes(fit.surfaces, noise, np.zeros(len(fit.surfaces), bool), planes)]
+            free = fit.features.surfaces[Z : Z + 1].copy()
+            self._planes = planes[: find_planes(fit.features.table, fit.features.on_surfaces, noise, free, planes)]
         _judge(frame.cell_depth, weights, frame.rays, self._planes, noise, self._opinion)
         return self._opinion

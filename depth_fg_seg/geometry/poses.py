@@ -10,6 +10,7 @@ from depth_fg_seg.geometry.camera import finite_array
 
 FARTHEST = 1e8  # metres from the origin; Earth-centred coordinates fit
 LEVER = 2.0  # metres: a turn counts as much as the shift that it gives to what is this far away
+IDENTITY = np.eye(4)
 _ROUNDING = 1e-2  # of a rotation that was printed with three decimals
 
 
@@ -18,22 +19,23 @@ def checked_pose(pose: object) -> Array:
     matrix = finite_array(pose, "pose")
     if matrix.shape != (4, 4):
         raise ValueError(f"pose must be a 4x4 matrix, not of shape {matrix.shape}")
-    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > _ROUNDING:
-        raise ValueError(f"the last row of pose must be 0, 0, 0, 1, not {matrix[3].tolist()}; is it transposed?")
-    left, scales, right = np.linalg.svd(matrix[:3, :3])
-    if np.abs(scales - 1).max() > _ROUNDING or np.linalg.det(matrix[:3, :3]) < 0:
+    (xx, xy, xz, x), (yx, yy, yz, y), (zx, zy, zz, z), last_row = matrix.tolist()
+    if math.dist(last_row, (0, 0, 0, 1)) > _ROUNDING:
+        raise ValueError(f"the last row of pose must be 0, 0, 0, 1, not {last_row}; is it transposed?")
+    scales, left, right = cv2.SVDecomp(matrix[:3, :3])
+    determinant = xx * (yy * zz - yz * zy) - xy * (yx * zz - yz * zx) + xz * (yx * zy - yy * zx)
+    if not (all(abs(scale - 1) <= _ROUNDING for (scale,) in scales.tolist()) and determinant > 0):
         raise ValueError("the upper left 3x3 of pose is not a rotation")
-    if np.abs(matrix[:3, 3]).max() > FARTHEST:
+    if max(abs(x), abs(y), abs(z)) > FARTHEST:
         raise ValueError(f"pose is more than {FARTHEST:g} m from its origin")
-    matrix[:3, :3], matrix[3] = left @ right, (0, 0, 0, 1)
+    matrix[:3, :3], matrix[3] = left.dot(right), IDENTITY[3]
     return matrix
 
 
 def inverse(pose: Array) -> Array:
-    result = np.eye(4)
-    result[:3, :3] = pose[:3, :3].T
-    result[:3, 3] = -pose[:3, 3] @ pose[:3, :3]
-    return result
+    (xx, xy, xz, x), (yx, yy, yz, y), (zx, zy, zz, z), last_row = pose.tolist()
+    x, y, z = -xx * x - yx * y - zx * z, -xy * x - yy * y - zy * z, -xz * x - yz * y - zz * z
+    return np.array((xx, yx, zx, x, xy, yy, zy, y, xz, yz, zz, z, *last_row), float).reshape(4, 4)
 
 
 def to_vector(motion: Array) -> Array:
@@ -42,7 +44,7 @@ def to_vector(motion: Array) -> Array:
 
 
 def from_vector(vector: Array) -> Array:
-    motion = np.eye(4)
+    motion = IDENTITY.copy()
     motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(vector[:3])[0], vector[3:]
     return motion
 

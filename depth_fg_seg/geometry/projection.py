@@ -70,6 +70,12 @@ def project(lens: Array, point: Point) -> tuple[Any, Any, Any]:
 
 
 @inline
+def row_step(plane: Array) -> int:
+    """What one row down adds to an index for `look_up`."""
+    return plane.strides[0] // plane.itemsize
+
+
+@inline
 def nearest_cell(plane: Array, column: Lanes, row: Lanes, inside: Flags) -> Lanes:
     """An index for `look_up`."""
-    return where(inside, floor(row + 0.5) * (plane.strides[0] // 4) + floor(column + 0.5), 0.0)
+    return where(inside, floor(row + 0.5) * row_step(plane) + floor(column + 0.5), 0.0)

@@ -11,6 +11,7 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.geometry.planes import least_squares_plane
 from depth_fg_seg.objects.frames import Point, relative
 from depth_fg_seg.objects.grouping import BODY_AREA
 from depth_fg_seg.objects.samples import Sampler
@@ -153,16 +154,6 @@ def _ground_frames(plane: Array, pose: Array, frames: Array) -> None:
 
 
 @inline
-def _solved(
-    uu: float, uv: float, u: float, vv: float, v: float, n: float, uw: float, vw: float, w: float
-) -> tuple[float, float, float]:
-    """The plane of least squares, from sums over the points."""
-    uu, uv, vv, uw, vw = uu - u * u / n, uv - u * v / n, vv - v * v / n, uw - u * w / n, vw - v * w / n
-    a, b = (uw * vv - vw * uv) / (uu * vv - uv * uv), (vw * uu - uw * uv) / (uu * vv - uv * uv)
-    return a, b, (w - a * u - b * v) / n
-
-
-@inline
 def _fitted(points: Array, first: int, stop: int, step: int, plane: Point, tolerance: float) -> Point:
     """Fit the plane again, to those of the points that are near it."""
     uu = uv = su = vv = sv = n = uw = vw = sw = 0.0
@@ -171,7 +162,7 @@ def _fitted(points: Array, first: int, stop: int, step: int, plane: Point, toler
         if abs(plane[0] * u + plane[1] * v + plane[2] - w) < tolerance:
             uu, uv, su, vv, sv = uu + u * u, uv + u * v, su + u, vv + v * v, sv + v
             n, uw, vw, sw = n + 1, uw + u * w, vw + v * w, sw + w
-    return _solved(uu, uv, su, vv, sv, n, uw, vw, sw)
+    return least_squares_plane(n, (su, sv, sw), (uu, uv, vv), (uw, vw))
 
 
 @inline
