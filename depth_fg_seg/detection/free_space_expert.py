@@ -24,6 +24,7 @@ BESIDE_HOLE = 0.6  # the vote for empty space there, as a hole may hide a surfac
 TOO_NEAR = 800.0  # millimetres; what was nearer may have given no reading
 TRUST = 0.5  # its weight beside the fixed view's, as a keyframe is one frame
 SLIVER = 0.01  # the weight of a cell at the rim of what was seen empty
+MAGNIFIED = 1500.0  # millimetres. Nearer, the error of a pose spans more than a cell, so a cell counts for its area
 SETTLED = 2.0  # votes for a surface, after which no other keyframe is asked
 
 
@@ -63,18 +64,20 @@ def _vote(
 
 
 @kernel
-def _count_votes(votes: tuple[Array, Array], fill: Array, opinion: Opinion) -> None:
-    for y in range(fill.shape[0]):
-        for x in range(0, fill.shape[1], WIDTH):
+def _count_votes(votes: tuple[Array, Array], depth: Array, opinion: Opinion) -> None:
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
             empty, occupied = load(votes[0], y, x), load(votes[1], y, x)
             evidence = clip(SURE * (empty - occupied) / maximum(empty + occupied, 1.0), -SURE, SURE)
             store(opinion[0], y, x, evidence)
             store(opinion[1], y, x, count(occupied >= 1.0))
-    for y in range(fill.shape[0]):
-        for x in range(0, fill.shape[1], WIDTH):
+    for y in range(depth.shape[0]):
+        for x in range(0, depth.shape[1], WIDTH):
             evidence = load(opinion[0], y, x)
             if any_lane(evidence > 0.0):  # a sliver beside an edge is what an error of the pose looks like
-                weight = where(least_around(opinion[0], y, x) > 0.0, TRUST * minimum(load(votes[0], y, x), 1.0), SLIVER)
+                size = minimum(load(depth, y, x) * (1.0 / MAGNIFIED), 1.0)
+                weight = TRUST * minimum(load(votes[0], y, x), 1.0) * size * size
+                weight = where(least_around(opinion[0], y, x) > 0.0, weight, SLIVER)
                 store(opinion[1], y, x, where(evidence > 0.0, weight, load(opinion[1], y, x)))
             store(votes[0], y, x, 0.0)
             store(votes[1], y, x, 0.0)
@@ -95,5 +98,5 @@ class FreeSpaceExpert:
             terms = bent, 1.0 if time - keyframe.made >= ESTABLISHED - 1e-6 else RECENT
             images, view_noise = (view.depth, view.near), (scale * noise[0], scale * noise[1])
             _vote((frame.cell_depth, settled), frame.rays, images, view.pose, view_noise, terms, self._votes)
-        _count_votes(self._votes, frame.fill, self._opinion)
+        _count_votes(self._votes, frame.cell_depth, self._opinion)
         return self._opinion
