@@ -25,6 +25,7 @@ from depth_fg_seg.compute.lanes import (
     where,
 )
 from depth_fg_seg.compute.maths import exp
+from depth_fg_seg.frames.frame import NO_READING
 
 MODES = 3
 WEIGHT, VARIANCE, MEAN = 0, 1, 2  # the fields of a mode; the mean has one for each channel
@@ -234,7 +235,7 @@ def _learn(
                 if any_lane(restart | seen):
                     sample = load_channels(images, y, x, factors)
                     if len(sample) == 1:
-                        seen &= sample[0] > 0.0
+                        seen &= (sample[0] > 0.0) & (sample[0] < NO_READING)
                     update(model, y, x, sample, seen, restart, noise, rates)
 
 

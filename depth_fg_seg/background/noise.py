@@ -7,7 +7,7 @@ import numpy as np
 from depth_fg_seg.background.mixture import Noise
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.frames.frame import Frame
+from depth_fg_seg.frames.frame import NO_READING, Frame
 
 LEAST = 1.0  # mm: the step of a 16-bit reading
 QUIETER = 0.7  # a cell is taken to have at least this share of a pixel's noise, which comes in patches
@@ -163,7 +163,7 @@ class SensorNoise:
         eager = self.made < ESTIMATES
         if not eager and self.waited + frame.seconds < PERIOD:
             return
-        pixels, cells = frame.depth[self._pixels].copy(), frame.cell_depth[self._cells].astype(np.uint16, order="C")
+        pixels, cells = frame.depth[self._pixels] % NO_READING, frame.cell_depth[self._cells].astype(np.uint16, order="C")
         # A driver that sends a frame twice says nothing of its noise.
         if (eager or self.waited >= PERIOD) and not np.array_equal(pixels, self.pixels_before):
             self.waited = 0.0

@@ -48,6 +48,7 @@ class Grid:
         self.threads = threads
         self.scale = math.sqrt(height * width / VGA_PIXELS)  # pixels here for one pixel at VGA
         self.cell = 4 if self.scale < 1.5 else 8
+        self.cell_middle = self.cell / 2, (self.cell - 1) / 2  # row and column; see `rows_read`
         self.cell_share = self.cell**2 / (height * width)  # of the picture
         rows = max(round_up(height, self.cell), 2 * self.cell)  # numba types a single row differently
         self.pixel_shape = rows, round_up(width, WIDTH)
@@ -65,11 +66,11 @@ class Grid:
 
     def padded(self, image: Array, dtype: Any) -> Array:
         """An input as rows of whole vectors: always the same type to numba, and rarely a copy."""
-        rows = np.require(image, dtype, ["C", "A"])
         if image.shape[:2] != self.pixel_shape:
-            rows = np.zeros(self.pixel_shape + image.shape[2:], dtype)
-            self.crop(rows)[:] = image
-        rows = rows.reshape(self.pixel_shape[0], -1)
+            whole = np.zeros(self.pixel_shape + image.shape[2:], dtype)
+            whole[: len(image), : image.shape[1]], image = image, whole
+        rows = np.ascontiguousarray(image, dtype)
+        rows = (rows if rows.flags.aligned else rows.copy()).reshape(len(rows), -1)
         rows.flags.writeable = False
         return rows
 
@@ -94,6 +95,12 @@ class Grid:
     def _plane(shape: tuple[int, int], dtype: Any, margin_rows: int) -> Array:
         padded = aligned_zeros(shape[0] + 2 * margin_rows, shape[1] + 2 * MARGIN, dtype)
         return padded[margin_rows : margin_rows + shape[0], MARGIN:-MARGIN]
+
+
+@inline
+def rows_read(band: int, cell: int) -> tuple[int, int]:
+    """A cell's depth comes from two rows. Noise comes in patches, so more would add little but the time to fetch them."""
+    return band * cell + cell // 4, band * cell + 3 * cell // 4
 
 
 @inline

@@ -31,7 +31,7 @@ from depth_fg_seg.compute.stencils import greatest_around, least_around
 from depth_fg_seg.detection.color_expert import OWN_RIGHT, InColor
 from depth_fg_seg.detection.fusion import EVEN, mix
 from depth_fg_seg.detection.light import color_change
-from depth_fg_seg.frames.frame import FAR, STEP, Frame
+from depth_fg_seg.frames.frame import FAR, STEP, Frame, readings
 
 # All in log-odds.
 PRIOR = 4.0  # the regions' prior runs from -PRIOR to +PRIOR across an outline
@@ -100,11 +100,11 @@ def _gather(
             near, share = greatest_around(foreground, y, x) > 0.0, load(foreground, y, x)
             store(actions, y, x, where(near, HOLD, LEARN))
             if any_lane(near):
-                inside, readings = least_around(foreground, y, x) > 0.0, load(fill, y, x)
+                inside, filled = least_around(foreground, y, x) > 0.0, load(fill, y, x)
                 size = minimum(greatest_around(in_depth, y, x) * (cell_share / LARGE), 1.0)
                 # A cell on the outline counts for its readings only; the rest may be the projector's shadow.
                 share *= where(
-                    inside | (load(in_color, y, x) > 0.0), 1.0, where(readings > 0.0, readings, 0.5 + 0.5 * size)
+                    inside | (load(in_color, y, x) > 0.0), 1.0, where(filled > 0.0, filled, 0.5 + 0.5 * size)
                 )
                 share = where(~inside & (load(changed, y, x) <= 0.0) & (load(reliable, y, x) > RELIABLE), 0.0, share)
                 stands_out = where(inside, load(contrast, y, x), greatest_around(contrast, y, x))
@@ -206,7 +206,7 @@ def _draw(
             )
             for row in range(cell):
                 y = band * cell + row
-                z, prior = load(depth, y, x), PRIOR * (2.0 * between_rows(beliefs, row, cell) - 1.0)
+                z, prior = readings(depth, y, x), PRIOR * (2.0 * between_rows(beliefs, row, cell) - 1.0)
                 evidence = where((z > low) & (z < high), for_span, -EVIDENCE)
                 value, undecided = splat(1.0), near & ((evidence < EVIDENCE) | (prior < DEEP) | (half > 0.0))
                 if any_lane(undecided):

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Array, Grid, least_in_cells, store_cells, sum_into_cells
+from depth_fg_seg.compute.grid import Array, Grid, least_in_cells, rows_read, store_cells, sum_into_cells
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
     Lanes,
-    any_lane,
+    left_neighbours,
     load,
     load_interleaved,
     maximum,
     minimum,
+    right_neighbours,
     splat,
     store,
     where,
@@ -55,7 +56,7 @@ class ColorImage(NamedTuple):
 class Frame(NamedTuple):
     """No stage changes it. It holds until the next frame is read."""
 
-    depth: Array
+    depth: Array  # may be the caller's own array, with either value for no reading; see `readings`
     cell_depth: Array  # the mean of the nearest surface in each cell
     fill: Array  # the share of the cell that this surface takes
     valid_fraction: Array  # the share of the cell that has readings
@@ -73,46 +74,51 @@ class Frame(NamedTuple):
 
 
 @inline
-def _supported(depth: Array, y: int, x: int) -> Lanes:
-    """The readings that are no outliers."""
+def readings(depth: Array, y: int, x: int) -> Lanes:
+    """Of a frame's pixels, with 0 for none."""
     z = load(depth, y, x)
-    return where(minimum(abs(z - load(depth, y, x - 1)), abs(z - load(depth, y, x + 1))) < STRAY * z, z, 0.0)
+    return where(z < NO_READING, z, 0.0)
 
 
 @inline
-def _average_band(band: int, cell: int, depth: Array, cells: tuple[Array, Array, Array]) -> None:
-    """A mean over two surfaces would be a point in the air, so only the nearest counts."""
-    cell_depth, fill, valid_fraction = cells
-    for x in range(0, depth.shape[1], WIDTH):
-        summed, counted, least, most = splat(0.0), splat(0.0), splat(FAR), splat(0.0)
-        for y in range(band * cell, (band + 1) * cell):
-            z = _supported(depth, y, x)
-            summed, counted = summed + z, counted + count(z > 0.0)
-            least, most = minimum(least, where(z > 0.0, z, FAR)), maximum(most, z)
-        readings = counted = sum_into_cells(counted, cell)
-        limit = (1.0 + THICKEST) * least_in_cells(least, cell)
-        if any_lane(most > limit):
-            summed = counted = splat(0.0)
-            for y in range(band * cell, (band + 1) * cell):
-                z = _supported(depth, y, x)
-                z = where(z > limit, 0.0, z)
-                summed, counted = summed + z, counted + count(z > 0.0)
-            counted = sum_into_cells(counted, cell)
-        store_cells(cell_depth, band, x, cell, sum_into_cells(summed, cell) / maximum(counted, 1.0))
-        store_cells(fill, band, x, cell, counted * (1.0 / (cell * cell)))
-        store_cells(valid_fraction, band, x, cell, readings * (1.0 / (cell * cell)))
+def _supported(before: Lanes, z: Lanes, after: Lanes) -> Lanes:
+    """The readings that are no outliers."""
+    apart = minimum(abs(z - left_neighbours(before, z)), abs(z - right_neighbours(z, after)))
+    return where((apart < STRAY * z) & (z < NO_READING), z, 0.0)
+
+
+@inline
+def _nearest_surface(upper: Lanes, lower: Lanes, cell: int) -> tuple[Lanes, Lanes]:
+    """The readings of each cell's nearest surface. A mean over two surfaces would be a point in the air."""
+    least = minimum(where(upper > 0.0, upper, FAR), where(lower > 0.0, lower, FAR))
+    limit = (1.0 + THICKEST) * least_in_cells(least, cell)
+    return where(upper > limit, 0.0, upper), where(lower > limit, 0.0, lower)
 
 
 @kernel
-def _read_depth(
-    first: int, stop: int, cell: int, raw: Array, to_millimetres: float, depth: Array, cells: tuple[Array, Array, Array]
-) -> None:
+def _read_cells(first: int, stop: int, cell: int, depth: Array, cells: tuple[Array, Array, Array]) -> None:
+    (cell_depth, fill, valid_fraction), width, nothing = cells, depth.shape[1], splat(0.0)
     for band in range(first, stop):
-        for y in range(band * cell, (band + 1) * cell):
-            for x in range(0, depth.shape[1], WIDTH):
-                z = load(raw, y, x) * to_millimetres + 0.5
-                store(depth, y, x, where((z >= 1.0) & (z < NO_READING), z, 0.0))  # NaN fails both
-        _average_band(band, cell, depth, cells)
+        top, bottom = rows_read(band, cell)
+        before, here = (nothing, nothing), (load(depth, top, 0), load(depth, bottom, 0))
+        for x in range(WIDTH, width + 1, WIDTH):
+            after = (load(depth, top, x), load(depth, bottom, x)) if x < width else (nothing, nothing)
+            upper, lower = _supported(before[0], here[0], after[0]), _supported(before[1], here[1], after[1])
+            valid = sum_into_cells(count(upper > 0.0) + count(lower > 0.0), cell)
+            upper, lower = _nearest_surface(upper, lower, cell)
+            counted = sum_into_cells(count(upper > 0.0) + count(lower > 0.0), cell)
+            store_cells(cell_depth, band, x - WIDTH, cell, sum_into_cells(upper + lower, cell) / maximum(counted, 1.0))
+            store_cells(fill, band, x - WIDTH, cell, counted * (0.5 / cell))
+            store_cells(valid_fraction, band, x - WIDTH, cell, valid * (0.5 / cell))
+            before, here = here, after
+
+
+@kernel
+def _to_millimetres(first: int, stop: int, cell: int, metres: Array, depth: Array) -> None:
+    for y in range(first * cell, stop * cell):
+        for x in range(0, depth.shape[1], WIDTH):
+            z = load(metres, y, x) * 1e3 + 0.5
+            store(depth, y, x, where((z >= 1.0) & (z < NO_READING), z, 0.0))  # NaN fails both
 
 
 @kernel
@@ -136,7 +142,7 @@ class FrameReader:
 
     def __init__(self, grid: Grid) -> None:
         self._grid, self._clock = grid, Clock()
-        self._depth = grid.pixels(np.uint16)
+        self._millimetres = np.zeros(grid.pixel_shape, np.uint16)
         self._cells = grid.cells(), grid.cells(), grid.cells()
         self._everywhere, self._watched = grid.cells(), grid.cells()
         self._everywhere[:] = 1
@@ -152,13 +158,14 @@ class FrameReader:
         if observation.ignored is not None:
             depth, watched = depth.copy(), self._unignored_cells(observation.ignored)
             np.copyto(depth, 0, where=observation.ignored)
-        raw, unit = (
-            (grid.padded(depth, np.float32), 1e3) if depth.dtype.kind == "f" else (grid.padded(depth, np.uint16), 1.0)
-        )
-        grid.each_band(_read_depth, raw, unit, self._depth, self._cells, load=0.4)
+        if depth.dtype.kind == "f":
+            grid.each_band(_to_millimetres, grid.padded(depth, np.float32), self._millimetres, load=0.3)
+            depth = self._millimetres
+        depth = grid.padded(depth, np.uint16)
+        grid.each_band(_read_cells, depth, self._cells, load=0.1)
         self._color = self._latest_color(observation.color, seconds)
         has_ignored = observation.ignored is not None
-        return Frame(self._depth, *self._cells, watched, self._color, seconds, self._camera, self.rays, has_ignored)
+        return Frame(depth, *self._cells, watched, self._color, seconds, self._camera, self.rays, has_ignored)
 
     def _latest_color(self, color: Array | None, seconds: float) -> ColorImage | None:
         grid, last = self._grid, self._color

@@ -19,11 +19,12 @@ Point = tuple[Any, Any, Any]  # numbers or lanes
 
 
 def cell_rays(camera: CameraModel, grid: Grid) -> Rays:
-    (rows, columns), middle = grid.cells_used, (grid.cell - 1) / 2
+    (rows, columns), (middle_row, middle_column) = grid.cells_used, grid.cell_middle
     right, down = grid.cells(), grid.cells()
-    right[:rows, :columns], down[:rows, :columns] = camera.rays(*(np.indices((rows, columns)) * grid.cell + middle))
-    focal_lengths = np.array([camera.fx, camera.fy]) / grid.cell
-    centre = (np.array([camera.cx, camera.cy]) - middle) / grid.cell
+    pixels = np.arange(rows)[:, None] * grid.cell + middle_row, np.arange(columns) * grid.cell + middle_column
+    right[:rows, :columns], down[:rows, :columns] = camera.rays(*pixels)
+    focal_lengths = camera.fx / grid.cell, camera.fy / grid.cell
+    centre = (camera.cx - middle_column) / grid.cell, (camera.cy - middle_row) / grid.cell
     widest = 1.2 * np.max(right**2 + down**2) + 0.01  # further out, distortion may fold a point back into the picture
     lens = [*focal_lengths, *centre, columns - 1, rows - 1, widest, any(camera.distortion), *camera.distortion]
     return np.array(lens, np.float32), right, down

@@ -21,7 +21,7 @@ from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, mi
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.detection.fusion import background_ratio, posterior
 from depth_fg_seg.detection.method import Detection
-from depth_fg_seg.frames.frame import NO_READING, Frame
+from depth_fg_seg.frames.frame import NO_READING, Frame, readings
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.bayes_net import NEGLIGIBLE, BayesNet
@@ -62,7 +62,7 @@ def _product(
             expected = maximum(priors[0], maximum(priors[1], priors[2])) > NEGLIGIBLE
             for row in range(cell):
                 y = band * cell + row
-                z, value = load(depth, y, x), splat(0.0)
+                z, value = readings(depth, y, x), splat(0.0)
                 judged = any_lane((z > 0.0) & (expected | (z <= load(quiet[0], y, x)) | (z > load(quiet[1], y, x))))
                 if judged:
                     ratio, known = background_ratio(model, y, x, (z,), noise)
@@ -87,7 +87,7 @@ def _learn(
     for y in range(first * cell, stop * cell):
         for x in range(0, depth.shape[1], WIDTH):
             if busy[y, x // WIDTH] or y % STRIDE == phase:
-                z = load(depth, y, x)
+                z = readings(depth, y, x)
                 rates = (seconds, kept, 0.0) if busy[y, x // WIDTH] else (STRIDE * seconds, kept**STRIDE, 0.0)
                 update(model, y, x, (z,), z > 0.0, splat(0.0) > 0.0, noise, rates)
                 low, high = _quiet_range(model, y, x, noise)

@@ -14,7 +14,7 @@ from depth_fg_seg.compute.maths import clip, count, total
 from depth_fg_seg.compute.stencils import closeness, gradient
 from depth_fg_seg.detection.fusion import background_ratio, mix, posterior
 from depth_fg_seg.detection.method import Detection
-from depth_fg_seg.frames.frame import STEP, ColorImage, Frame
+from depth_fg_seg.frames.frame import STEP, ColorImage, Frame, readings
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.region import RegionPredictor
@@ -54,7 +54,7 @@ def _count_hits(first: int, stop: int, cell: int, depth: Array, step: float, hit
     """Equation 8's counter, as a share of Hit_max."""
     for y in range(first * cell, stop * cell):
         for x in range(0, depth.shape[1], WIDTH):
-            store(hits, y, x, clip(load(hits, y, x) + where(load(depth, y, x) > 0.0, step, -step), 0.0, 1.0))
+            store(hits, y, x, clip(load(hits, y, x) + where(readings(depth, y, x) > 0.0, step, -step), 0.0, 1.0))
 
 
 @kernel
@@ -80,7 +80,7 @@ def _mixture_of_experts(
             for row in range(cell):
                 y = band * cell + row
                 here = between_rows(priors, row, cell)
-                ratio, has_depth = background_ratio(depth_model, y, x, (load(depth, y, x),), depth_noise)
+                ratio, has_depth = background_ratio(depth_model, y, x, (readings(depth, y, x),), depth_noise)
                 by_depth = posterior(here, ratio)
                 by_depth = where(depth_of_region >= 0.0, 0.5 * (by_depth + depth_of_region), by_depth)
                 value = where(has_depth, by_depth, 0.0)

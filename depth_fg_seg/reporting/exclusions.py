@@ -50,7 +50,7 @@ def excluded_pixels(grid: Grid, depth: Array, mask: Array, ignored: Array | None
     if (settings.min_depth, settings.max_depth) == _WHOLE_RANGE:
         return ignored
     depth, radius = grid.crop(depth), max(round(_HOLE_RADIUS * grid.scale), 1)
-    holes = depth == 0
+    holes = (depth == 0) | (depth == NO_READING)
     outside: Array = (
         (depth < 1000 * settings.min_depth) | (depth > min(1000 * settings.max_depth, NO_READING))
     ) & ~holes
