@@ -32,14 +32,14 @@ class Pipeline:
         self.method_name, self.grid = method, Grid(shape)
         self.method = BY_NAME[method](self.grid)
         self.background = Background(self.grid, lasting=self.method.FOLLOWS_MOTION)
-        self.status = Status()
+        self.status, self._default_threads = Status(), default_threads()
         self.registration = Registration(self.grid, self.background.map)
         self._reader, self._readings = FrameReader(self.grid), ExpectedReadings(self.grid)
         self._reporter = Reporter(self.grid)
-        self._foreground, self._actions, self._nowhere = (self.grid.cells() for _ in range(3))
+        self._foreground, self._actions, self._nowhere = (self.grid.flags() for _ in range(3))
 
     def step(self, observation: Observation, settings: Settings) -> Result:
-        background, self.grid.threads = self.background, settings.threads or default_threads()
+        background, self.grid.threads = self.background, settings.threads or self._default_threads
         frame = self._reader.read(observation)
         noise = background.cell_noise(self.registration.at_rest)
         fit = self.registration.register(frame, observation.pose, self._foreground, noise, background.fixed_keyframe)

@@ -1,6 +1,7 @@
 """What a camera at rest learns of each place in its view: its surfaces, their noise, and how often it reads."""
 
 import cv2
+import numpy as np
 
 from depth_fg_seg.background.color import ColorModel
 from depth_fg_seg.background.mixture import (
@@ -22,7 +23,7 @@ from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store, where
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.compute.stencils import greatest_around, least_around, sum_around
-from depth_fg_seg.frames.frame import FAR, STEP, Frame
+from depth_fg_seg.frames.frame import FAR, NO_READING, STEP, Frame
 
 LASTING = 3.0  # seconds that make a surface part of the room, whatever was seen behind it. It is never forgotten
 LASTING_SHARE = 0.4  # or this share of the heaviest mode's weight, in a new model
@@ -95,13 +96,14 @@ def nearest_around(depth: Array, y: int, x: int) -> Lanes:
 
 
 @kernel
-def _find_margins(background_depth: Array, rate: Array, slip: float, step: float, out: tuple[Array, ...]) -> None:
-    near, far, edge, steady, nearest = out
+def _find_margins(cells: tuple[Array, Array, Array], slip: float, step: float, out: tuple[Array, ...]) -> None:
+    (background_depth, rate, watched_for), (near, far, edge, steady, nearest, unseen) = cells, out
     for y in range(background_depth.shape[0]):
         for x in range(0, background_depth.shape[1], WIDTH):
             z = load(background_depth, y, x)
             low, high = nearest_around(background_depth, y, x), greatest_around(background_depth, y, x)
-            store(nearest, y, x, _known_or_far(background_depth, y, x))
+            store(nearest, y, x, where(z > 0.0, z, NO_READING))
+            store(unseen, y, x, count(load(watched_for, y, x) <= 0.0))
             # At an edge a reading may come from either surface; on a slope, from a slip away.
             stepped = high - low > step * z
             slipped = slip * maximum(z - low, high - z)
@@ -146,10 +148,10 @@ class FixedView:
         self.seen_for = grid.cells()  # its weight
         self.front = grid.cells()  # a nearer surface that was there for long, or 0
         self.near, self.far = grid.cells(), grid.cells()  # the readings that a slip or an edge would explain
-        self.edge = grid.cells()
+        self.edge = grid.flags()
         self.steady = grid.cells()  # 1 on a plain surface that always reads; 0 among edges and holes
-        self.nearest = grid.cells()  # the nearest surface in the surroundings, or FAR
-        self.unseen = grid.cells()  # 1 where foreground has always hidden the background
+        self.nearest = grid.cells(np.uint16)  # the nearest surface in the surroundings, or NO_READING
+        self.unseen = grid.flags()  # 1 where foreground has always hidden the background
 
         self._grid, self._since_survey = grid, 0.0
         self._slip = min(max(SLIP / grid.cell, grid.cells_across(SLIP)), 1.0)
@@ -183,8 +185,7 @@ class FixedView:
         _find_surfaces(
             self.cells.model, noise, depth, actions, (self.background_depth, self.deviation, self.seen_for, self.front)
         )
-        margins = self.near, self.far, self.edge, self.steady, self.nearest
-        _find_margins(self.background_depth, self.reading_rate, self._slip, self._step, margins)
+        margins = self.near, self.far, self.edge, self.steady, self.nearest, self.unseen
+        _find_margins((self.background_depth, self.reading_rate, self.watched_for), self._slip, self._step, margins)
         cv2.erode(self.nearest, self._window, dst=self.nearest)
-        self.unseen[:] = self.watched_for <= 0
         self.sway.survey()

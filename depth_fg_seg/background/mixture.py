@@ -19,6 +19,7 @@ from depth_fg_seg.compute.lanes import (
     load,
     load_channels,
     maximum,
+    prefetch,
     splat,
     sqrt,
     store,
@@ -57,6 +58,12 @@ def _column(x: int, channels: int, mode: int, field: int) -> int:
 @inline
 def field_of(model: Array, y: int, x: int, channels: int, mode: int, field: int) -> Lanes:
     return load(model, y, _column(x, channels, mode, field))
+
+
+@inline
+def prefetch_modes(model: Array, y: int, x: int, channels: int) -> None:
+    for field in range(MODES * (MEAN + channels)):
+        prefetch(model, y, _column(x, channels, 0, field))
 
 
 @inline

@@ -52,7 +52,7 @@ class Background:
         """Derive what a saved model leaves out."""
         self.fixed_keyframe, self.fixed.age = fixed, age
         self.range = _far_end(current.depth * (current.depth < HIDDEN))
-        self.fixed.survey(self._grid.cells(), self._grid.cells(), self.cell_noise(at_rest=True))
+        self.fixed.survey(self._grid.cells(), self._grid.flags(), self.cell_noise(at_rest=True))
         self.fixed.sway.survey(anyway=True)
 
     def learn_fixed_view(self, frame: Frame, depth: Array, actions: Array, memory: float) -> None:
@@ -93,10 +93,9 @@ class Background:
 
     def _louder(self, between_frames: Noise) -> Noise:
         """Changes between frames underrate noise that lingers, and residuals that of a sensor which reads in steps."""
-        if not self.fixed.age:  # the first guess would stay in the variances for seconds
-            return between_frames
-        curves, depth = (between_frames, self.residual_noise.curve), 0.7 * self.range
-        return max(curves, key=lambda curve: curve[0] + curve[1] * depth**2)
+        residual, squared = self.residual_noise.curve, (0.7 * self.range) ** 2
+        is_louder = residual[0] + residual[1] * squared > between_frames[0] + between_frames[1] * squared
+        return residual if is_louder and self.fixed.age else between_frames  # a first guess would stay for seconds
 
 
 def _far_end(depth: Array) -> float:

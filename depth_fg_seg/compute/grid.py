@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,6 +41,15 @@ def round_up(value: int, step: int) -> int:
     return -(-value // step) * step
 
 
+def box_around(flags: Array, margin: int) -> tuple[slice, slice]:
+    """The rows, and the whole vectors of columns, that are within `margin` of any flag that is set."""
+    left, top, width, height = cv2.boundingRect(flags)
+    if not width:
+        return slice(0), slice(0)
+    first, stop = max(left - margin, 0) // WIDTH * WIDTH, round_up(left + width + margin, WIDTH)
+    return slice(max(top - margin, 0), top + height + margin), slice(first, stop)
+
+
 class Grid:
     """The geometry of one image size. Planes are padded to whole vectors and whole cells."""
 
@@ -60,6 +70,10 @@ class Grid:
 
     def cells(self, dtype: Any = np.float32) -> Array:
         return self._plane(self.cell_shape, dtype, MARGIN_ROWS)
+
+    def flags(self) -> Array:
+        """Cells that hold small whole numbers. Fetching planes is most of a kernel's time, so they are kept small."""
+        return self.cells(np.uint8)
 
     def crop(self, plane: Array) -> Array:
         return plane[: self.shape[0], : self.shape[1]]

@@ -267,6 +267,20 @@ def store(typing: Any, plane: Any, y: Any, x: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, plane: Any, y: Any, x: Any) -> Any:
+    """Start to fetch plane[y, x] from memory, without waiting for it."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        address = builder.bitcast(_pointer(context, builder, call.args, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0i8")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # for reading, into all caches, as data
+        return context.get_dummy_value()
+
+    return types.void(plane, y, x), emit
+
+
+@intrinsic
 def look_up(typing: Any, table: Any, index: Any) -> Any:
     """In each lane, the value that lies `index` places after the first of the table."""
 

@@ -36,13 +36,18 @@ def sum_around(plane: Array, y: int, x: int, radius: int) -> Lanes:
     return result
 
 
-@kernel
-def closeness(marked: Array, deviation: float, scratch: Array, out: Array) -> None:
-    """exp(-d² / 2σ²), where d is the distance to the nearest cell above 0.5, or 0 beyond 3σ + 1.
+def closeness_radius(deviation: float) -> int:
+    return min(int(3.0 * deviation) + 1, MARGIN)
 
-    The squared distance splits into its two axes, so two short passes give it exactly.
-    """
-    radius = min(int(3.0 * deviation) + 1, MARGIN)
+
+def closeness(marked: Array, deviation: float, scratch: Array, out: Array) -> None:
+    """exp(-d² / 2σ²), where d is the distance to the nearest cell above 0.5, or 0 beyond `closeness_radius`."""
+    _closeness(marked, deviation, closeness_radius(deviation), scratch, out)
+
+
+@kernel
+def _closeness(marked: Array, deviation: float, radius: int, scratch: Array, out: Array) -> None:
+    """The squared distance splits into its two axes, so two short passes give it exactly."""
     beyond = radius * radius + 1.0  # planes hold beyond - d², so that the margin's zeros mean "far"
     rows, columns = marked.shape
     for y in range(rows):

@@ -27,7 +27,7 @@ class Absorption:
     def __init__(self, grid: Grid) -> None:
         self.held = grid.cells()  # the depth at which a cell came to rest
         self.still = grid.cells()  # seconds since then
-        self._actions = grid.cells()
+        self._actions = grid.flags()
 
     def mark(self, depth: Array, objects: Array, seconds: float, limit: float, actions: Array) -> Array:
         """The actions, with RESTART in and beside the cells that have been still for `limit`."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from depth_fg_seg.background.color import REGION_NOISE, UNSCALED, ColorModel, Gains, color_noise
 from depth_fg_seg.background.mixture import FORGET, HOLD, LEARN, RESTART, Noise
 from depth_fg_seg.compute.grid import Array, Grid
@@ -76,7 +78,7 @@ def _score_cells(
     worths: tuple[float, float],
     out: tuple[Array, ...],
 ) -> None:
-    changed, unlike_light, valid_fraction, in_depth, near_depth, departure, before = evidence
+    changed, unlike_light, valid_fraction, in_depth, near_depth, departure, before, watched = evidence
     members, area, substance, outline, reliable = out
     for y in range(changed.shape[0]):
         for x in range(0, changed.shape[1], WIDTH):
@@ -84,7 +86,7 @@ def _score_cells(
             store(reliable, y, x, _agreement(in_depth, changed, y, x) if any_lane(near) else splat(0.0))
 
             surely, followed = load(unlike_light, y, x) > 0.0, load(before, y, x) > 0.0
-            member = (load(changed, y, x) > 0.0) & (load(in_depth, y, x) <= 0.0)
+            member = (load(changed, y, x) * load(watched, y, x) > 0.0) & (load(in_depth, y, x) <= 0.0)
             member &= ~near | (blind & surely) | (load(before, y, x) * cell_share > OWN_RIGHT)
             if any_lane(member):
                 member &= greatest_around(departure, y, x) < OTHER_SURFACE
@@ -121,12 +123,13 @@ class InColor(NamedTuple):
     changed: Array  # 1 where MoG_RC sees a change, even one of light
     agreement: Array  # see `_agreement`
     factors: Gains  # these undo the change of light
+    absent: bool = False  # there is no colour, or the camera moves
     too_dark: bool = False
     outdated: bool = False  # the picture is too unlike the model, which must start again
 
     @property
     def usable(self) -> bool:
-        return not (self.too_dark or self.outdated)
+        return not (self.absent or self.too_dark or self.outdated)
 
 
 class ColorExpert:
@@ -135,9 +138,11 @@ class ColorExpert:
     def __init__(self, grid: Grid) -> None:
         self._grid, self._regions = grid, Regions(grid)
         self._background_color, self._scores = (tuple(grid.cells() for _ in range(3)) for _ in range(2))
-        self._changed, self._unlike_light, self._agreement, self._members = (grid.cells() for _ in range(4))
-        self._near_depth, self._actions, self._last, self._nothing = (grid.cells() for _ in range(4))
-        self._described = -1  # the model's number of updates when `_usual` was taken
+        self._changed, self._unlike_light, self._members, self._actions = (grid.flags() for _ in range(4))
+        self._agreement, self._near_depth, self._scratch = (grid.cells() for _ in range(3))
+        self.nothing = InColor(grid.cells(np.uint16), grid.flags(), grid.cells(), UNSCALED, absent=True)
+        self._last = self.nothing.areas  # the regions' own plane, which holds until they are found again
+        self._described = -1  # the model's number of updates when `_background_color` was taken
 
     def find(
         self, frame: Frame, model: ColorModel, in_depth: Array, departure: Array, cell_worth: float, settling: bool
@@ -147,23 +152,23 @@ class ColorExpert:
         A camera that is `settling` may still creep, which leaves strips that are all rim.
         """
         assert frame.color
-        grid, cells, mixture, unusable = self._grid, frame.color.cells, model.regions.model, (self._nothing,) * 3
+        grid, cells, mixture = self._grid, frame.color.cells, model.regions.model
         blue, green, red = light = gains(mixture, cells, in_depth, self._last)
         if max(light) < TOO_DARK:
-            return InColor(*unusable, UNSCALED, too_dark=True)
+            return self.nothing._replace(too_dark=True)
         if max(light) > TOO_BRIGHT or min(light) < TOO_DARK / 2:
-            return InColor(*unusable, UNSCALED, outdated=True)
+            return self.nothing._replace(outdated=True)
         factors = 1 / blue, 1 / green, 1 / red
         noise = color_noise(REGION_NOISE, factors)
         if (
             _find_changes(mixture, cells, factors, noise, in_depth, self._changed, self._unlike_light) * grid.cell_share
             > RESTART_SHARE
         ):
-            return InColor(*unusable, UNSCALED, outdated=True)
+            return self.nothing._replace(outdated=True)
         if not 0 <= model.regions.updates - self._described < min(model.regions.updates, DESCRIBE_EVERY):
             self._described = model.regions.updates
             _describe(mixture, self._background_color)
-        closeness(in_depth, grid.cells_across(FRINGE), self._members, self._near_depth)
+        closeness(in_depth, grid.cells_across(FRINGE), self._scratch, self._near_depth)
         evidence = (
             self._changed,
             self._unlike_light,
@@ -172,6 +177,7 @@ class ColorExpert:
             self._near_depth,
             departure,
             self._last,
+            frame.watched,
         )
         out = self._members, *self._scores, self._agreement
         _score_cells(
@@ -184,12 +190,12 @@ class ColorExpert:
             out,
         )
         return InColor(
-            self._regions.keep(self._members, frame.watched, self._scores, 1.0), self._changed, self._agreement, factors
+            self._regions.keep(self._members, 1, self._scores, 1.0), self._changed, self._agreement, factors
         )
 
-    def remember(self, found: InColor | None) -> None:
-        self._last[:] = found.areas if found else 0
-        self._described = self._described if found and found.usable else -DESCRIBE_EVERY
+    def remember(self, found: InColor) -> None:
+        self._last = found.areas
+        self._described = self._described if found.usable else -DESCRIBE_EVERY
 
     def actions(self, actions: Array, departure: Array, restart: bool) -> Array:
         """What the colour mixtures do in each cell, given what those of depth do."""

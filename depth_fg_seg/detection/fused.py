@@ -1,13 +1,9 @@
 """`fused`: experts give likelihoods, the Bayesian network the prior, and the mixture of experts the probability."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
-import cv2
-import numpy as np
-
-from depth_fg_seg.background.color import HOLD_TIME, UNSCALED
+from depth_fg_seg.background.color import HOLD_TIME
 from depth_fg_seg.background.fixed_view import SETTLED
 from depth_fg_seg.background.mixture import RESTART, Noise
 from depth_fg_seg.background.model import Background
@@ -15,11 +11,11 @@ from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.detection.absorption import Absorption
 from depth_fg_seg.detection.color_expert import ColorExpert, InColor
 from depth_fg_seg.detection.free_space_expert import FreeSpaceExpert
-from depth_fg_seg.detection.fusion import Opinion, fuse
+from depth_fg_seg.detection.fusion import LIKELY, Opinion, fuse
 from depth_fg_seg.detection.growth import Growth
 from depth_fg_seg.detection.history import History, MovementExpert, warp
 from depth_fg_seg.detection.method import Detection, Method
-from depth_fg_seg.detection.outline import PROBABILITIES, Outliner
+from depth_fg_seg.detection.outline import Outliner
 from depth_fg_seg.detection.plane_expert import PlaneExpert
 from depth_fg_seg.detection.regions import Regions
 from depth_fg_seg.detection.surface_expert import SurfaceExpert, Surfaces
@@ -37,10 +33,8 @@ LONGEST_STRIDE = 32
 
 
 class _Notes(NamedTuple):
-    objects: Array
-    strides: Array
     departure: Array
-    in_color: InColor | None
+    in_color: InColor
 
 
 class Fused(Method):
@@ -48,11 +42,11 @@ class Fused(Method):
 
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
-        self._last, self._moved = (History(grid.cells(), grid.cells(), grid.cells()) for _ in range(2))
+        self._last, self._moved, self._now = (History.empty(grid) for _ in range(3))
         self._predictor = BayesNet(grid)
         self._surfaces, self._free_space, self._planes = SurfaceExpert(grid), FreeSpaceExpert(grid), PlaneExpert(grid)
         self._void, self._movement, self._color = VoidExpert(grid), MovementExpert(grid), ColorExpert(grid)
-        self._fused = tuple(grid.cells() for _ in range(4))
+        self._fused = grid.flags(), grid.flags(), grid.cells(), grid.cells()
         self._regions, self._growth, self._outliner = Regions(grid), Growth(grid), Outliner(grid)
         self._absorption = Absorption(grid)
 
@@ -66,23 +60,22 @@ class Fused(Method):
 
         surfaces = self._surfaces.judge(frame, fixed, noise, prior) if fit.at_rest else self._surfaces.silent
         direct = surfaces.opinion, self._ask_map(frame, background, fit, surfaces)
-        movement, strides = self._movement.judge(frame, last, noise, surfaces.contrast)
+        movement = self._movement.judge(frame, last, noise, surfaces.contrast, self._now)
         indirect = movement, *self._in_unseen_space(frame, background, fit, noise, direct)
         fuse(direct, indirect, prior, frame.cell_depth, self._fused)
-        probability, seen, proof, signs = self._fused
+        verdicts, seen, proof, signs = self._fused
 
-        proven = self._regions.keep(probability, seen, (proof,), cell_worth)
-        cells = frame.cell_depth, probability, proof, signs, proven, last.depth, last.objects, prior
-        areas, objects = self._growth.grow(cells, noise, cell_worth)
-        areas, in_color = self._regions.fill_holes(frame, areas), None
+        proven = self._regions.keep(verdicts, LIKELY, (proof,), cell_worth)
+        cells = frame.cell_depth, verdicts, proof, signs, proven, last.depth, last.objects, prior
+        areas = self._growth.grow(cells, noise, cell_worth, self._now.objects)
+        areas, in_color = self._regions.fill_holes(frame, areas), self._color.nothing
         if fit.at_rest and frame.color and frame.color.age < HOLD_TIME:
             # In a bare corridor a drive can pass for rest, and then only colour changes.
             rested = fixed.age if fit.views[0].keyframe.made > 0 else math.inf
             worth = cell_worth * (rested > SETTLED)
             in_color = self._color.find(frame, fixed.color_model(), areas, surfaces.departure, worth, rested < CREEPING)
-        usable_color, pixel_noise = in_color if in_color and in_color.usable else None, background.pixel_noise()
         outline = self._outliner.draw(
-            frame, fixed, pixel_noise, areas, surfaces.contrast, usable_color, settings.threshold
+            frame, fixed, background.pixel_noise(), areas, surfaces.contrast, in_color, settings.threshold
         )
 
         actions = self._surfaces.actions(surfaces, outline.actions)
@@ -90,18 +83,16 @@ class Fused(Method):
             actions = self._absorption.mark(
                 frame.cell_depth, outline.foreground, frame.seconds, settings.absorb_after, actions
             )
-            objects = np.where(actions == RESTART, 0, objects)
-        notes = _Notes(objects, strides, surfaces.departure, in_color)
-        pixels = partial(cv2.LUT, outline.levels, PROBABILITIES)
-        return Detection(outline.mask, pixels, outline.foreground, actions, seen, frame.cell_depth, notes)
+            self._now.objects[actions == RESTART] = 0
+        notes = _Notes(surfaces.departure, in_color)
+        return Detection(outline.mask, outline.probability, outline.foreground, actions, seen, frame.cell_depth, notes)
 
     def remember(self, frame: Frame, found: Detection) -> None:
-        notes: _Notes | None = found.notes
-        if notes:
-            self._last.depth[:], self._last.objects[:], self._last.strides[:] = frame.cell_depth, *notes[:2]
+        if found.notes:
+            self._last, self._now = self._now, self._last
         else:
             self._last.depth[:] = 0
-        self._color.remember(notes and notes.in_color)
+        self._color.remember(found.notes.in_color if found.notes else self._color.nothing)
 
     def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
         fixed, noise = background.fixed, background.pixel_noise()
@@ -113,13 +104,10 @@ class Fused(Method):
         stride = int(min(2 ** round(math.log2(max(frames, 1))), LONGEST_STRIDE))  # so that jitter passes over no row
         fixed.pixels.learn((frame.depth,), found.actions, noise, frame.seconds, memory, stride=stride)
         fixed.sway.learn(frame.cell_depth, fixed.background_depth, fixed.deviation, frame.seconds)
-        notes: _Notes | None = found.notes
-        in_color = notes and notes.in_color
-        if frame.color and not frame.color.age and not (in_color and in_color.too_dark):
-            departure = (notes or self._surfaces.silent).departure
-            actions = self._color.actions(found.actions, departure, restart=not in_color or in_color.outdated)
-            factors = in_color.factors if in_color else UNSCALED
-            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, factors, stride)
+        departure, in_color = found.notes or _Notes(self._surfaces.silent.departure, self._color.nothing)
+        if frame.color and not frame.color.age and not in_color.too_dark:
+            actions = self._color.actions(found.actions, departure, restart=not in_color.usable)
+            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, in_color.factors, stride)
 
     def _history(self, frame: Frame, fit: Fit) -> History:
         if fit.motion is None:

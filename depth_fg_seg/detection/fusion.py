@@ -1,7 +1,7 @@
 """Bayes' rule for one expert, and the mixture of experts."""
 
 from depth_fg_seg.background.mixture import Noise, Sample, likelihood
-from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, exp
@@ -15,8 +15,19 @@ SURE = 6.0  # its limit either way, as real noise has heavy tails
 EVEN = 3.25  # standard deviations in front of a surface at which both are as likely
 PER_DEVIATION = 2.0
 SILENT = 1e-3  # the weight of the prior alone, which decides where no expert knows the place
+DOUBT = 0.45  # the probability above which a cell may still join an object
+
+# The verdict on a cell that is not plainly background. Only one in space that was seen empty can be likely.
+UNDECIDED, LIKELY = 1, 2
 
 Opinion = tuple[Array, Array]  # an expert's evidence for each cell, and its weight: how reliable it is there
+
+
+def constant_opinion(grid: Grid, evidence: float) -> Opinion:
+    """For an expert who only ever says one thing, so that only its weights change."""
+    opinion = grid.cells(), grid.cells()
+    opinion[0][:] = evidence
+    return opinion
 
 
 @inline
@@ -48,12 +59,13 @@ def mix(first: Lanes, first_weight: Lanes, second: Lanes, second_weight: Lanes) 
 
 @inline
 def _mixed(opinions: tuple[Opinion, ...], y: int, x: int, prior: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """These experts' posterior and their weight together, and the strongest proof of foreground among them."""
+    """The sums of these experts' weighted posteriors and of their weights, and the strongest proof of foreground."""
     probability = weights = proof = splat(0.0)
     for expert in range(len(opinions)):
-        evidence, weight = load(opinions[expert][0], y, x), load(opinions[expert][1], y, x)
+        weight = load(opinions[expert][1], y, x)
         if any_lane(weight > 0.0):
-            probability = mix(probability, weights, posterior(prior, exp(0.0 - evidence)), weight)
+            evidence = load(opinions[expert][0], y, x)
+            probability += weight * posterior(prior, exp(0.0 - evidence))
             proof = maximum(proof, where(evidence > 0.0, weight * (0.4 + 0.6 / SURE * evidence), 0.0))
             weights += weight
     return probability, weights, proof
@@ -67,17 +79,17 @@ def fuse(
 
     A `direct` expert compares a reading with space that it saw empty. An `indirect` one has only a sign of an object.
     The probability is that of a cell beside an object, so its prior is even at least. Whether there is one is for
-    the regions to say, from the proof and the signs.
+    the regions to say, from the proof and the signs. `out` gets each cell's verdict, and 1 where its place was seen.
     """
-    probability, seen, proof, signs = out
+    verdicts, seen, proof, signs = out
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             expected = maximum(load(prior, y, x), 0.5)
             by_direct, direct_weight, direct_proof = _mixed(direct, y, x, expected)
             by_indirect, indirect_weight, sign = _mixed(indirect, y, x, expected)
-            mixed = mix(by_direct, direct_weight, by_indirect, indirect_weight)
-            mixed = mix(mixed, direct_weight + indirect_weight, expected, splat(SILENT))
-            store(probability, y, x, where(load(depth, y, x) > 0.0, mixed, 0.0))
+            probability = (by_direct + by_indirect + SILENT * expected) / (direct_weight + indirect_weight + SILENT)
+            verdict = where((probability > 0.5) & (direct_weight > 0.0), LIKELY, count(probability > DOUBT) * UNDECIDED)
+            store(verdicts, y, x, where(load(depth, y, x) > 0.0, verdict, 0.0))
             store(seen, y, x, count(direct_weight > 0.0))
             store(proof, y, x, direct_proof)
             store(signs, y, x, sign)

@@ -5,10 +5,10 @@ import numpy as np
 from depth_fg_seg.background.mixture import Noise, noise_deviation
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, maximum, store, where
+from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, lane_bits, load, lowest_bit, maximum, splat, store, where
 from depth_fg_seg.compute.maths import count
-from depth_fg_seg.compute.stencils import greatest_around
 from depth_fg_seg.detection.history import JOINED, PROVEN
+from depth_fg_seg.detection.regions import LARGEST_AREA
 from depth_fg_seg.frames.frame import STEP
 
 JOINT = 0.03  # neighbours on one surface differ by less than this share of their depth, and three deviations
@@ -19,7 +19,7 @@ FEWEST_SIGNS = 3.0  # in smallest objects; a sign is weaker than a reading in sp
 
 # What is summed over a piece. The last five are lengths of its border.
 SUPPORT, LARGEST, ON_OBJECT, ON_BACKGROUND, OCCLUDING, OCCLUDED = range(6)
-_UNDECIDED, _VISITED = 1.0, 2.0
+_UNDECIDED, _VISITED = 1, 2
 
 
 @inline
@@ -67,13 +67,14 @@ def _judge_pieces(
     (_, kept, support), (rows, columns), (areas, objects) = cells, state.shape, out
     for y in range(rows):
         for first in range(0, columns, WIDTH):
-            if not any_lane(load(state, y, first) == _UNDECIDED):
+            undecided = load(state, y, first) == _UNDECIDED
+            if not any_lane(undecided):
                 continue
-            if not any_lane(load(support, y, first) + greatest_around(kept, y, first) > 0.0):
-                continue
-            for x in range(first, first + WIDTH):
-                beside = kept[y, x - 1] + kept[y, x + 1] + kept[y - 1, x] + kept[y + 1, x]
-                if state[y, x] != _UNDECIDED or support[y, x] + beside <= 0:
+            beside = load(kept, y, first - 1) + load(kept, y, first + 1) + load(kept, y - 1, first) + load(kept, y + 1, first)
+            seeds = lane_bits(undecided & (load(support, y, first) + beside > 0.0))
+            while seeds:
+                x, seeds = first + lowest_bit(seeds), seeds & (seeds - 1)
+                if state[y, x] != _UNDECIDED:
                     continue
                 area = _flood(y << 16 | x, cells, state, noise, queue, sums)
                 outline = sums[OCCLUDING] + sums[ON_OBJECT]
@@ -84,7 +85,19 @@ def _judge_pieces(
                 joins = sums[ON_OBJECT] > sums[ON_BACKGROUND] and area < LARGEST_GROWTH * sums[LARGEST]
                 for entry in range(area if alone or joins else 0):
                     row, column = queue[entry] >> 16, queue[entry] & 0xFFFF
-                    areas[row, column], objects[row, column] = area + sums[LARGEST], PROVEN if alone else JOINED
+                    areas[row, column] = min(area + sums[LARGEST], LARGEST_AREA)
+                    objects[row, column] = PROVEN if alone else JOINED
+
+
+@inline
+def _expected(depth: Array, last_depth: Array, last: Array, prior: Array, y: int, x: int) -> Lanes:
+    """An object that was proven is its own sign, for as long as it is expected."""
+    z, expected, sign = load(depth, y, x), load(prior, y, x), splat(0.0)
+    for row in range(y - 1, y + 2 if any_lane(expected > 0.5) else y - 1):
+        for column in range(x - 1, x + 2):
+            same = (load(last, row, column) == PROVEN) & (abs(load(last_depth, row, column) - z) < 2.0 * STEP * z)
+            sign = where(same, expected, sign)
+    return sign
 
 
 @kernel
@@ -92,51 +105,43 @@ def _grow(
     cells: tuple[Array, ...],
     noise: Noise,
     cell_worth: float,
-    work: tuple[Array, Array],
+    state: Array,
     queue: Array,
     sums: Array,
     out: tuple[Array, Array],
 ) -> None:
-    (depth, probability, proof, signs, kept, last_depth, last, prior), (state, support), (areas, objects) = (
-        cells,
-        work,
-        out,
-    )
+    (depth, verdicts, proof, support, kept, last_depth, last, prior), (areas, objects) = cells, out
     rows, columns = depth.shape
     for y in range(rows):
         for x in range(0, columns, WIDTH):
-            area, sign, expected = load(kept, y, x), load(signs, y, x), load(prior, y, x)
-            if any_lane(expected > 0.5):  # an object that was proven is its own sign, for as long as it is expected
-                z = load(depth, y, x)
-                for row in range(y - 1, y + 2):
-                    for column in range(x - 1, x + 2):
-                        same = (load(last, row, column) >= PROVEN) & (
-                            abs(load(last_depth, row, column) - z) < 2.0 * STEP * z
-                        )
-                        sign = maximum(sign, where(same, expected, 0.0))
-            store(state, y, x, count((load(probability, y, x) > 0.45) & (area <= 0.0)))
-            store(support, y, x, sign)
+            area, kinds = load(kept, y, x), splat(0.0)
+            candidate = load(verdicts, y, x) > 0.0
+            if any_lane(candidate):
+                sign = maximum(load(support, y, x), _expected(depth, last_depth, last, prior, y, x))
+                store(support, y, x, sign)
+                kinds = where(area > 0.0, where(maximum(load(proof, y, x), sign) > 0.8, PROVEN, JOINED), 0.0)
+            store(state, y, x, count(candidate & (area <= 0.0)))
             store(areas, y, x, area)
-            store(objects, y, x, where(area > 0.0, where(maximum(load(proof, y, x), sign) > 0.8, PROVEN, JOINED), 0.0))
+            store(objects, y, x, kinds)
     _judge_pieces((depth, kept, support), state, noise, cell_worth, queue, sums, out)
     # Someone may touch more unseen space than they can vouch for. Their own cells then get a second chance.
     for y in range(rows):
         for x in range(0, columns, WIDTH):
             refused = (load(state, y, x) == _VISITED) & (load(areas, y, x) <= 0.0)
-            store(state, y, x, count(refused & (load(support, y, x) > 0.5)))
+            store(state, y, x, count(refused & (load(support, y, x) > 0.5)) if any_lane(refused) else splat(0.0))
     _judge_pieces((depth, kept, support), state, noise, cell_worth, queue, sums, out)
 
 
 class Growth:
     def __init__(self, grid: Grid) -> None:
-        self._work, self._out = (grid.cells(), grid.cells()), (grid.cells(), grid.cells())
+        self._state, self._areas = grid.flags(), grid.cells(np.uint16)
         self._queue, self._sums = np.zeros(grid.cell_shape[0] * grid.cell_shape[1], np.int32), np.zeros(OCCLUDED + 1)
 
-    def grow(self, cells: tuple[Array, ...], noise: Noise, cell_worth: float) -> tuple[Array, Array]:
-        """For each cell, the area of its object, and 0, JOINED or PROVEN.
+    def grow(self, cells: tuple[Array, ...], noise: Noise, cell_worth: float, objects: Array) -> Array:
+        """For each cell, the area of its object. `objects` gets 0, JOINED or PROVEN.
 
-        The cells are depth, the mixture's probability, proof and signs, the areas of the proven regions, the last
-        frame's depth and objects, and the prior.
+        The cells are depth, the mixture's verdicts, proof and signs, the areas of the proven regions, the last
+        frame's depth and objects, and the prior. What the last frame leads us to expect is added to the signs.
         """
-        _grow(cells, noise, cell_worth, self._work, self._queue, self._sums, self._out)
-        return self._out
+        _grow(cells, noise, cell_worth, self._state, self._queue, self._sums, (self._areas, objects))
+        return self._areas

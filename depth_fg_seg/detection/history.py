@@ -8,7 +8,7 @@ from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, floor, load, look_up, maximum, minimum, store, where
 from depth_fg_seg.compute.maths import clip, rise
-from depth_fg_seg.detection.fusion import SURE, Opinion
+from depth_fg_seg.detection.fusion import SURE, Opinion, constant_opinion
 from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.projection import Rays, moved, nearest_cell, project, rigid
 
@@ -25,8 +25,12 @@ class History(NamedTuple):
     objects: Array  # 0 for none, JOINED, or PROVEN
     strides: Array  # how far the surface has lately moved away from the camera (+) or toward it (-)
 
+    @classmethod
+    def empty(cls, grid: Grid) -> "History":
+        return cls(grid.cells(), grid.flags(), grid.cells())
 
-JOINED, PROVEN = 0.75, 1.0  # a cell that only touches an object; one that has had evidence of its own
+
+JOINED, PROVEN = 1, 2  # a cell that only touches an object; one that has had evidence of its own
 
 
 @inline
@@ -63,7 +67,7 @@ def _judge(
     kept: float,
     out: tuple[Array, ...],
 ) -> None:
-    (depth, contrast), (strides, evidence, weight) = cells, out
+    (depth, contrast), (next_depth, strides, weight) = cells, out
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             z, then = load(depth, y, x), load(last[0], y, x)
@@ -74,7 +78,7 @@ def _judge(
             summed = kept * load(last[2], y, x) + clip((z - then) / stride, -1.0, 1.0)
             summed = where(same & (abs(summed) > 1e-3), summed, 0.0)
             store(strides, y, x, summed)
-            store(evidence, y, x, SURE)
+            store(next_depth, y, x, z)
             store(weight, y, x, rise(abs(summed), STRIDES[0], STRIDES[1]))
 
 
@@ -82,10 +86,10 @@ class MovementExpert:
     """Someone who backs away, or whom the robot follows, enters no space that was seen empty."""
 
     def __init__(self, grid: Grid) -> None:
-        self._out = grid.cells(), grid.cells(), grid.cells()
+        self._opinion = constant_opinion(grid, SURE)
 
-    def judge(self, frame: Frame, last: History, noise: Noise, contrast: Array) -> tuple[Opinion, Array]:
-        """Also returns the strides, for the next frame. It is silent where `contrast` is negative: on what sways."""
-        limits = FASTEST * frame.seconds, math.exp(-frame.seconds / MEMORY)
-        _judge((frame.cell_depth, contrast), tuple(last), noise, *limits, self._out)
-        return self._out[1:], self._out[0]
+    def judge(self, frame: Frame, last: History, noise: Noise, contrast: Array, now: History) -> Opinion:
+        """It writes the depth and the strides of `now`. It is silent where `contrast` is negative: on what sways."""
+        limits, out = (FASTEST * frame.seconds, math.exp(-frame.seconds / MEMORY)), (now.depth, now.strides, self._opinion[1])
+        _judge((frame.cell_depth, contrast), tuple(last), noise, *limits, out)
+        return self._opinion

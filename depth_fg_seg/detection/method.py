@@ -16,7 +16,7 @@ class Detection(NamedTuple):
 
     mask: Array  # pixels
     probability: Callable[[], Array]
-    foreground: Array  # cells; above 0.5 counts
+    foreground: Array  # 1 in its cells, else 0
     actions: Array  # what the mixtures do with each cell
     seen: Array  # 0 in the cells whose reading is in space that the model does not know
     regions: Array  # the depth that MoG_RD learns

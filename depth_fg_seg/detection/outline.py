@@ -1,13 +1,15 @@
 """From objects in cells to probabilities in pixels: the regions give the prior, and the pixel experts the outline."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from depth_fg_seg.background.color import PIXEL_NOISE, Gains, color_noise
 from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
-from depth_fg_seg.background.mixture import HOLD, LEARN, MODES, Noise, noise_deviation
+from depth_fg_seg.background.mixture import HOLD, LEARN, MODES, Noise, noise_deviation, prefetch_modes
 from depth_fg_seg.background.noise import QUIETER
 from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, under_pixels
 from depth_fg_seg.compute.jit import inline, kernel
@@ -21,6 +23,7 @@ from depth_fg_seg.compute.lanes import (
     load_channels,
     maximum,
     minimum,
+    prefetch,
     splat,
     sqrt,
     store,
@@ -56,7 +59,7 @@ ColorExpert = tuple[tuple[Array, ...], Array, Gains, Noise, Array, Array]
 
 
 class Outline(NamedTuple):
-    levels: Array  # the probability of each pixel, from 0 to LEVELS
+    probability: Callable[[], Array]
     mask: Array
     foreground: Array  # 1 in the cells of objects
     actions: Array  # HOLD under and beside them
@@ -190,10 +193,17 @@ def _draw(
     levels: Array,
     mask: Array,
 ) -> None:
-    """The outputs come in as zeros."""
+    """The mask comes in as zeros. The levels are written only where the action is HOLD."""
     depth, model, noise = depth_expert
     actions, solid, halfway, bulk, lows, highs, within = cells
     for band in range(first, stop):
+        for x in range(0, depth.shape[1], WIDTH):  # the few pixels that are needed lie far apart in memory
+            if any_lane(under_pixels(actions, band, x, cell) == HOLD):
+                for y in range(band * cell, (band + 1) * cell):
+                    prefetch(depth, y, x)
+                    prefetch(levels, y, x)
+                    if any_lane(under_pixels(halfway, band, x, cell) * under_pixels(actions, band, x, cell) > 0.0):
+                        prefetch_modes(model, y, x, 1)
         for x in range(0, depth.shape[1], WIDTH):
             near = under_pixels(actions, band, x, cell) == HOLD
             if not any_lane(near):
@@ -230,10 +240,14 @@ def _highest_level_within(threshold: float) -> float:
     return float(np.count_nonzero(threshold >= PROBABILITIES) - 1)
 
 
+def _probability(grid: Grid, levels: Array, actions: Array) -> Array:
+    return cv2.LUT(levels * grid.enlarge(actions == HOLD), PROBABILITIES)
+
+
 class Outliner:
     def __init__(self, grid: Grid) -> None:
-        self._grid, self._no_color = grid, (grid.cells(),) * 3
-        self._cells = tuple(grid.cells() for _ in range(9))  # see `_gather`
+        self._grid = grid
+        self._cells = grid.flags(), grid.flags(), *(grid.cells() for _ in range(7))  # see `_gather`
 
     def draw(
         self,
@@ -242,14 +256,13 @@ class Outliner:
         noise: Noise,
         in_depth: Array,
         contrast: Array,
-        in_color: InColor | None,
+        in_color: InColor,
         threshold: float,
     ) -> Outline:
         """`in_depth` has the area of each cell's object, and `contrast` is the surface expert's."""
         grid, cells, color_expert = self._grid, self._cells, None
-        color_cells = in_color[:3] if in_color else self._no_color
-        _gather((in_depth, frame.fill, contrast, frame.cell_depth), color_cells, noise, grid.cell_share, cells)
-        if in_color and frame.color and view.color:
+        _gather((in_depth, frame.fill, contrast, frame.cell_depth), in_color[:3], noise, grid.cell_share, cells)
+        if in_color.usable and frame.color and view.color:
             amplified = color_noise(PIXEL_NOISE, in_color.factors)
             color_expert = (
                 frame.color.pixels,
@@ -259,9 +272,9 @@ class Outliner:
                 cells[-1],
                 in_color.agreement,
             )
-        images = np.zeros(grid.pixel_shape, np.uint8), np.zeros(grid.pixel_shape, np.uint8)
+        images = np.empty(grid.pixel_shape, np.uint8), np.zeros(grid.pixel_shape, np.uint8)
         experts = (frame.depth, view.pixels.model, noise), color_expert
         grid.each_band(
-            _draw, *experts, cells[1:-1], _highest_level_within(threshold), *images, load=0.7 if in_color else 0.3
+            _draw, *experts, cells[1:-1], _highest_level_within(threshold), *images, load=0.7 if color_expert else 0.3
         )
-        return Outline(*images, *cells[:2])
+        return Outline(partial(_probability, grid, images[0], cells[1].copy()), images[1], *cells[:2])

@@ -9,7 +9,7 @@ from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, splat, store, where
 from depth_fg_seg.compute.maths import count, total
-from depth_fg_seg.detection.fusion import SURE, Opinion
+from depth_fg_seg.detection.fusion import SURE, Opinion, constant_opinion
 from depth_fg_seg.frames.frame import STEP, Frame
 from depth_fg_seg.geometry.planes import Plane, least_squares_plane
 from depth_fg_seg.geometry.projection import Rays
@@ -118,7 +118,7 @@ def _cells_on(plane: Array, depth: Array, rays: Rays, noise: Noise, y: int, x: i
 
 
 @kernel
-def _judge(depth: Array, known: tuple[Array, Array], rays: Rays, planes: Array, noise: Noise, opinion: Opinion) -> None:
+def _judge(depth: Array, known: tuple[Array, Array], rays: Rays, planes: Array, noise: Noise, weights: Array) -> None:
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             open_, weight = (load(depth, y, x) > 0.0) & (load(known[0], y, x) + load(known[1], y, x) <= 0.0), splat(0.0)
@@ -133,13 +133,12 @@ def _judge(depth: Array, known: tuple[Array, Array], rays: Rays, planes: Array, 
                         plane, depth, rays, noise, y, x + SPAN
                     )
                     weight = where(on, 1.0, weight)
-            store(opinion[0], y, x, -SURE)
-            store(opinion[1], y, x, weight)
+            store(weights, y, x, weight)
 
 
 class PlaneExpert:
     def __init__(self, grid: Grid) -> None:
-        self._opinion = grid.cells(), grid.cells()
+        self._opinion = constant_opinion(grid, -SURE)
         self._planes, self._age = np.zeros((0, 4), np.float32), REFRESH
 
     def judge(self, frame: Frame, fit: Fit, noise: Noise, weights: tuple[Array, Array]) -> Opinion:
@@ -149,5 +148,5 @@ class PlaneExpert:
             planes, self._age = np.zeros((PLANES, 4), np.float32), 0.0
             free = fit.features.surfaces[Z : Z + 1].copy()
             self._planes = planes[: find_planes(fit.features.table, fit.features.on_surfaces, noise, free, planes)]
-        _judge(frame.cell_depth, weights, frame.rays, self._planes, noise, self._opinion)
+        _judge(frame.cell_depth, weights, frame.rays, self._planes, noise, self._opinion[1])
         return self._opinion

@@ -4,12 +4,13 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, store, where
+from depth_fg_seg.compute.lanes import WIDTH, any_lane, lane_bits, load, lowest_bit, store, where
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.projection import FX, LAST_COLUMN
 
 LONGEST_BASELINE = 120.0  # millimetres, as of a ZED
+LARGEST_AREA = 65535  # cells; what a plane of areas holds
 
 
 @inline
@@ -51,19 +52,20 @@ def _sum(score: Array, runs: Array, found: int) -> float:
 
 @kernel
 def _keep(
-    candidates: tuple[Array, Array], scores: tuple[Array, ...], worth: float, work: tuple[Array, Array], kept: Array
+    cells: Array, wanted: int, scores: tuple[Array, ...], worth: float, work: tuple[Array, Array], kept: Array
 ) -> None:
     (rows, columns), (members, runs) = kept.shape, work
     for y in range(rows):
         for x in range(0, columns, WIDTH):
             store(kept, y, x, 0.0)
-            store(members, y, x, count((load(candidates[0], y, x) > 0.5) & (load(candidates[1], y, x) > 0.0)))
+            store(members, y, x, count(load(cells, y, x) == wanted))
     for y in range(rows):
         for start in range(0, columns, WIDTH):
-            if not any_lane((load(members, y, start) > 0.0) & (load(scores[0], y, start) > 0.0)):
-                continue
-            for x in range(start, start + WIDTH):
-                if members[y, x] > 0 and scores[0][y, x] > 0:
+            seeds = load(members, y, start) > 0.0
+            bits = lane_bits(seeds & (load(scores[0], y, start) > 0.0)) if any_lane(seeds) else 0
+            while bits:
+                x, bits = start + lowest_bit(bits), bits & (bits - 1)
+                if members[y, x]:
                     found = _claim_region(members, y, x, runs)
                     passes = True
                     for score in scores:
@@ -73,7 +75,7 @@ def _keep(
                         area += runs[run, 2] - runs[run, 1]
                     for run in range(found if passes else 0):
                         for column in range(runs[run, 1], runs[run, 2]):
-                            kept[runs[run, 0], column] = area
+                            kept[runs[run, 0], column] = min(area, LARGEST_AREA)
 
 
 @kernel
@@ -116,15 +118,12 @@ def _fill_blind_band(depth: Array, lens: Array, objects: Array) -> None:
 
 class Regions:
     def __init__(self, grid: Grid) -> None:
-        self._work = grid.cells(), np.zeros((grid.cell_shape[0] * grid.cell_shape[1] // 2, 3), np.int32)
-        self._kept, self._above, self._below, self._filled = (grid.cells() for _ in range(4))
+        self._work = grid.flags(), np.zeros((grid.cell_shape[0] * grid.cell_shape[1] // 2, 3), np.int32)
+        self._kept, self._above, self._below, self._filled = (grid.cells(np.uint16) for _ in range(4))
 
-    def keep(self, probability: Array, allowed: Array, scores: tuple[Array, ...], worth: float) -> Array:
-        """The areas of the regions over which each score, times its worth, sums to 1.
-
-        A region is made of the cells that are allowed, and more likely foreground than not.
-        """
-        _keep((probability, allowed), scores, worth, self._work, self._kept)
+    def keep(self, cells: Array, wanted: int, scores: tuple[Array, ...], worth: float) -> Array:
+        """The areas of those regions of cells with the wanted value over which each score, times its worth, sums to 1."""
+        _keep(cells, wanted, scores, worth, self._work, self._kept)
         return self._kept
 
     def fill_holes(self, frame: Frame, objects: Array) -> Array:

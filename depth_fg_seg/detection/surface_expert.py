@@ -88,7 +88,7 @@ def _hold_suspects(contrast: Array, actions: Array, out: Array) -> None:
 class SurfaceExpert:
     def __init__(self, grid: Grid) -> None:
         self._out = grid.cells(), grid.cells(), grid.cells(), grid.cells()
-        self._actions, nothing = grid.cells(), grid.cells()
+        self._actions, nothing = grid.flags(), grid.cells()
         self.silent = Surfaces((nothing, nothing), nothing, nothing)
 
     def judge(self, frame: Frame, view: FixedView, noise: Noise, prior: Array) -> Surfaces:

@@ -81,6 +81,12 @@ def readings(depth: Array, y: int, x: int) -> Lanes:
 
 
 @inline
+def reading_at(depth: Array, y: int, x: int) -> int:
+    """The same for one pixel."""
+    return np.int64(depth[y, x]) * (depth[y, x] != NO_READING)
+
+
+@inline
 def _supported(before: Lanes, z: Lanes, after: Lanes) -> Lanes:
     """The readings that are no outliers."""
     apart = minimum(abs(z - left_neighbours(before, z)), abs(z - right_neighbours(z, after)))
@@ -144,7 +150,7 @@ class FrameReader:
         self._grid, self._clock = grid, Clock()
         self._millimetres = np.zeros(grid.pixel_shape, np.uint16)
         self._cells = grid.cells(), grid.cells(), grid.cells()
-        self._everywhere, self._watched = grid.cells(), grid.cells()
+        self._everywhere, self._watched = grid.flags(), grid.flags()
         self._everywhere[:] = 1
         self._color: ColorImage | None = None
         self._camera = CameraModel.guessed(grid.shape)

@@ -1,8 +1,8 @@
 """The pinhole camera with OpenCV's lens distortion."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,8 +16,7 @@ _CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4  # OpenCV
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 merged the two
 
 
-@dataclass(frozen=True)
-class CameraModel:
+class CameraModel(NamedTuple):
     shape: tuple[int, int]
     fx: float
     fy: float
@@ -27,6 +26,7 @@ class CameraModel:
     calibrated: bool = True  # False for a guess
 
     @classmethod
+    @lru_cache(8)
     def guessed(cls, shape: tuple[int, int]) -> "CameraModel":
         focal_length = USUAL_FOCAL_LENGTH * max(shape)
         return cls(shape, focal_length, focal_length, (shape[1] - 1) / 2, (shape[0] - 1) / 2, calibrated=False)
@@ -74,6 +74,6 @@ def finite_array(values: object, name: str) -> Array:
         array = np.array(values, float)
     except (TypeError, ValueError):
         raise TypeError(f"{name} must be an array of numbers, not {type(values).__name__}") from None
-    if not np.isfinite(array).all():
+    if not all(map(math.isfinite, array.ravel().tolist())):
         raise ValueError(f"{name} has a value that is NaN or infinite")
     return array

@@ -11,6 +11,7 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.frames.frame import NO_READING, reading_at
 from depth_fg_seg.geometry.planes import least_squares_plane
 from depth_fg_seg.objects.frames import Point, relative
 from depth_fg_seg.objects.grouping import BODY_AREA
@@ -130,7 +131,7 @@ def _vote(sampler: Sampler, depth: Array, level: Array | None, downward: Array) 
     if min(left, top) == 0 or left + width == pieces.shape[1] or top + height >= pieces.shape[0] - 1:
         return 0
     # From the side, a whole body ends on the floor or behind something. From above, it seems to float.
-    under = depth[(rows[-1] + 2) * sampler.cell, columns[-1] * sampler.cell] / 1e3
+    under = depth[(rows[-1] + 2) * sampler.cell, columns[-1] * sampler.cell] % NO_READING / 1e3
     floats = under > np.median(z) + 2 * _STEP and (level is None or heights(level)[0] > 2 * _STEP)
     return int(floats and 1.0 < over[-1] < _ROOM_HEIGHT)
 
@@ -180,9 +181,7 @@ def _find_planes(depth: Array, cell: int, pixels: Array, rays: Array, up: Array,
     count, places = 0, 0
     for row in range(0, pixels.shape[0], _STRIDE):
         for column in range(0, pixels.shape[1], _STRIDE):
-            reading = depth[
-                min(row * cell + cell // 2, len(depth) - 1), min(column * cell + cell // 2, depth.shape[1] - 1)
-            ]
+            reading = reading_at(depth, min(row * cell + cell // 2, len(depth) - 1), min(column * cell + cell // 2, depth.shape[1] - 1))
             places += 1
             if reading and not pixels[row, column]:
                 points[0, count], points[1, count] = rays[row, column, 0], rays[row, column, 1]

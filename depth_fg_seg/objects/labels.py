@@ -4,6 +4,7 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
+from depth_fg_seg.frames.frame import NO_READING
 
 _DISTINCT = 200  # millimetres; between objects that are nearer in depth, the border follows the cells
 
@@ -51,5 +52,5 @@ def _paint(
             for x in range(width):
                 reading, own, near_id, far_id = depth_row[x], own_ids[x], near_ids[x], far_ids[x]
                 label = near_id if (reading < near_limits[x]) & (reading != 0) else own
-                label = far_id if reading > far_limits[x] else label
+                label = far_id if (reading > far_limits[x]) & (reading != NO_READING) else label
                 label_row[x] = label if mask_row[x] else np.uint16(0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline
+from depth_fg_seg.frames.frame import reading_at
 from depth_fg_seg.objects.frames import transformed
 
 SEEN, NO_READING, HIDDEN, OUT_OF_VIEW = range(4)
@@ -58,14 +59,14 @@ def _pixel(to_camera: Array, lens: Lens, depth: Array, x: float, y: float, z: fl
 def is_hole(to_camera: Array, lens: Lens, depth: Array, x: float, y: float, z: float) -> bool:
     """Whether readings are missing at this point of the floor as they would be behind a leg in black."""
     row, column, z = _pixel(to_camera, lens, depth, x, y, z)
-    if not z or depth[row, column]:
+    if not z or reading_at(depth, row, column):
         return False
     wide, high = int(_SHIN[0] * lens[0] / z) + 1, int(_SHIN[1] * lens[1] / z) + 1
     left = right = 0
     for step in range(5):
         above = max(row - step * high // 4, 0)
-        left |= depth[above, column] | depth[above, max(column - wide, 0)]
-        right |= depth[above, column] | depth[above, min(column + wide, depth.shape[1] - 1)]
+        left |= reading_at(depth, above, column) | reading_at(depth, above, max(column - wide, 0))
+        right |= reading_at(depth, above, column) | reading_at(depth, above, min(column + wide, depth.shape[1] - 1))
     return not (left and right)
 
 
@@ -75,12 +76,12 @@ def _look(to_camera: Array, lens: Lens, depth: Array, unknown: Array, x: float, 
     (row, column, z), (height, width) = _pixel(to_camera, lens, depth, x, y, z), depth.shape
     if not z:
         return OUT_OF_VIEW if low else SEEN
-    reading, is_unknown = depth[row, column], unknown[row, column]
+    reading, is_unknown = reading_at(depth, row, column), unknown[row, column]
     if not reading and not is_unknown:
         radius = int(_DROPOUT * lens[0] / z) + 1
         for side in -radius, radius:
-            reading = max(reading, depth[min(max(row + side, 0), height - 1), column])
-            reading = max(reading, depth[row, min(max(column + side, 0), width - 1)])
+            reading = max(reading, reading_at(depth, min(max(row + side, 0), height - 1), column))
+            reading = max(reading, reading_at(depth, row, min(max(column + side, 0), width - 1)))
     if 0 < reading < 1e3 * z:
         return HIDDEN
     return NO_READING if (is_unknown and (low or not reading)) or (low and not reading) else SEEN

@@ -2,10 +2,12 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
+from depth_fg_seg.frames.frame import reading_at
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.objects.frames import transformed
 
@@ -41,6 +43,13 @@ class Sampler:
         """Fill `pixels` and `depths`. False if the mask is empty."""
         return _read_cells(depth, mask, self.cell, self._line, self.pixels, self.depths)
 
+    def under_mask(self, depth: Array) -> Array:
+        """A copy of depth that is right only in a box round the mask of the last `read`."""
+        left, top, width, height = (self.cell * side for side in cv2.boundingRect((self.pixels > 0).view(np.uint8)))
+        kept, box = np.empty_like(depth), np.s_[top : top + height, left : left + width]
+        kept[box] = depth[box]
+        return kept
+
     def place(self, to_ground: Array) -> Array:
         """The samples of the last `read`."""
         samples = np.empty(self.pixels.size, SAMPLE)
@@ -53,7 +62,7 @@ def _nearest(depth: Array, mask: Array, top: int, left: int, cell: int, step: in
     less_one = 65535
     for row in range(np.uint32(top), np.uint32(min(top + cell, mask.shape[0])), np.uint32(step)):
         for column in range(np.uint32(left), np.uint32(min(left + cell, mask.shape[1])), np.uint32(step)):
-            less_one = min(less_one, (np.int64(depth[row, column]) * (mask[row, column] != 0) - 1) & 65535)
+            less_one = min(less_one, (reading_at(depth, row, column) * (mask[row, column] != 0) - 1) & 65535)
     return (less_one + 1) & 65535
 
 
@@ -80,7 +89,7 @@ def _read_cells(depth: Array, mask: Array, cell: int, line: Array, pixels: Array
             for x in range(np.uint32(left), np.uint32(left + cell)):
                 count += line[x]
             if count == cell * cell:
-                reading = depth[top + cell // 2, left + cell // 2]
+                reading = reading_at(depth, top + cell // 2, left + cell // 2)
             step = cell // 3 + 1
             while count and step and not reading:
                 reading, step = _nearest(depth, mask, top, left, cell, step), int(step > 1)

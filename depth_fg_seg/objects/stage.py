@@ -1,7 +1,6 @@
 """From a frame's mask to its objects and zones."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -46,15 +45,15 @@ class ObjectStage:
         zones: tuple[Zone, ...] = (),
         frames: Mapping[str, Array | None] | None = None,
     ) -> Findings:
-        """`depth` is uint16 millimetres. It and `mask` are kept for the labels, so they must not change afterwards.
+        """`depth` is uint16 millimetres. `mask` is kept for the labels, so it must not change afterwards.
 
         `pose`, and each of `frames` by its name, lead to the fixed frame. `unknown` is called only for zones.
         """
-        findings = Findings(camera.shape, zones)
         self._tracker.wait(seconds)
         self._floor.wait(seconds)
         if not camera.calibrated:
-            return replace(findings, cause="the camera's intrinsics are not known")
+            return Findings(camera.shape, zones, cause="the camera's intrinsics are not known")
+        findings = Findings(camera.shape, zones)
         if self._sampler is None or self._sampler.camera != camera:
             self._sampler = Sampler(camera)
             self._density = Density(self._sampler.pixels.size)
@@ -71,7 +70,7 @@ class ObjectStage:
             samples = sampler.place(to_ground)
             hills, saddles = self._density.hills(samples), self._density.saddles
             tracks = self._tracker.follow(samples, hills, saddles, ground, mask.size, min_object_size)
-            findings.sighting = Sighting(samples, tracks, ground, sampler.cell, depth, mask)
+            findings.sighting = Sighting(samples, tracks, ground, sampler.cell, sampler.under_mask(depth), mask)
         if zones:
             if zones is not self._zones and zones != self._zones:
                 self._zones, self._occupancy = zones, Occupancy(zones)

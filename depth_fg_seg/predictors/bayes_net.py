@@ -5,11 +5,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, box_around
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, look_up, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, sigmoid, total
-from depth_fg_seg.compute.stencils import closeness, sum_around
+from depth_fg_seg.compute.stencils import closeness, closeness_radius, sum_around
 from depth_fg_seg.predictors.histograms import BINS, RADIUS, bin_of, bin_width
 
 # The prior stays within these, so that foreground can be born and can die. A Gaussian's tail is
@@ -143,8 +143,8 @@ class BayesNet:
         self.theta = np.zeros(BINS, np.float32)
         self.phase = 0
         self.prior = grid.cells()
-        self._grid = grid
-        self._scores, self._readings = grid.cells(), grid.cells()
+        self._grid, self._box = grid, np.s_[:, :]
+        self._scores, self._readings = grid.cells(), grid.flags()
         self._bins = np.zeros((2 * WINDOWS, READINGS + 1), np.uint8)
         self._scratch = np.zeros((3, BINS), np.float32)
 
@@ -154,11 +154,16 @@ class BayesNet:
         """P(foreground) for each cell. `far_end` is the depth of the far end of the scene."""
         per_millimetre = 1 / bin_width(far_end)
         self.phase = (self.phase + 1) % 64
-        positives, taken = _sample(
-            last_foreground, last_depth, background, self.phase, DEPTH_SPEED * seconds, per_millimetre, self._bins
-        )
-        fit(self._bins, positives, taken, DESCENT_STEPS, self.theta, self._scratch)
         deviation = self._grid.cells_across(SPATIAL_DEVIATION * 30 * seconds)
-        closeness(last_foreground, deviation, self._scores, self.prior)  # equation 4
-        infer(depth, self.theta, per_millimetre, self._scores, self._readings, self.prior)
+        # Nothing is expected far from the last foreground.
+        self.prior[self._box] = LEAST
+        self._box = box = box_around(last_foreground, closeness_radius(deviation) + RADIUS)
+        marked, prior, scores = last_foreground[box], self.prior[box], self._scores[box]
+        shift, taken = DEPTH_SPEED * seconds, (0, 0)
+        if marked.size:
+            taken = _sample(marked, last_depth[box], background, self.phase, shift, per_millimetre, self._bins)
+        fit(self._bins, *taken, DESCENT_STEPS, self.theta, self._scratch)
+        if marked.size:
+            closeness(marked, deviation, scores, prior)  # equation 4
+            infer(depth[box], self.theta, per_millimetre, scores, self._readings[box], prior)
         return self.prior

@@ -3,10 +3,10 @@
 import numpy as np
 
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, store_cells, sum_into_cells
 from depth_fg_seg.compute.jit import inline
 from depth_fg_seg.compute.lanes import Lanes, store, where
-from depth_fg_seg.compute.maths import clip
+from depth_fg_seg.compute.maths import clip, count
 from depth_fg_seg.detection.method import Detection, Method
 from depth_fg_seg.frames.frame import Frame
 
@@ -18,10 +18,17 @@ def write_result(probability: Array, mask: Array, y: int, x: int, value: Lanes, 
     store(mask, y, x, where(value > threshold, 255.0, 0.0))
 
 
+@inline
+def write_foreground(foreground: Array, band: int, x: int, cell: int, found: Lanes) -> None:
+    """A cell is foreground if most of it is. `found` counts the foreground in each column of pixels."""
+    store_cells(foreground, band, x, cell, count(sum_into_cells(found, cell) > 0.5 * cell * cell))
+
+
 class PublishedMethod(Method):
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
-        self.foreground, self.last_foreground, self.last_depth, self._learn_all = (grid.cells() for _ in range(4))
+        self.foreground, self.last_foreground, self._learn_all = (grid.flags() for _ in range(3))
+        self.last_depth = grid.cells()
 
     def remember(self, frame: Frame, found: Detection) -> None:
         self.last_foreground[:], self.last_depth[:] = found.foreground, frame.cell_depth

@@ -15,7 +15,7 @@ from depth_fg_seg.background.mixture import (
     update,
 )
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, store_cells, sum_into_cells
+from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import count
@@ -25,7 +25,7 @@ from depth_fg_seg.frames.frame import NO_READING, Frame, readings
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.bayes_net import NEGLIGIBLE, BayesNet
-from depth_fg_seg.published.base import PublishedMethod, write_result
+from depth_fg_seg.published.base import PublishedMethod, write_foreground, write_result
 
 QUIET = 5.0  # deviations from the heaviest mode, within which the least prior gives a probability near 0
 STRIDE = 8  # quiet pixels are learned from one frame in this many, at as many times the weight
@@ -70,7 +70,7 @@ def _product(
                     found += count(value > threshold)
                 busy[y, x // WIDTH] = judged
                 write_result(probability, mask, y, x, value, threshold)
-            store_cells(foreground, band, x, cell, sum_into_cells(found, cell) * (1.0 / (cell * cell)))
+            write_foreground(foreground, band, x, cell, found)
 
 
 @kernel

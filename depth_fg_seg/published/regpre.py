@@ -7,7 +7,7 @@ import numpy as np
 from depth_fg_seg.background.color import HOLD_TIME, PIXEL_NOISE, REGION_NOISE, UNSCALED, color_noise
 from depth_fg_seg.background.mixture import Noise
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, store_cells, sum_into_cells, under_pixels
+from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, under_pixels
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, load, load_channels, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, total
@@ -18,7 +18,7 @@ from depth_fg_seg.frames.frame import STEP, ColorImage, Frame, readings
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.predictors.region import RegionPredictor
-from depth_fg_seg.published.base import PublishedMethod, write_result
+from depth_fg_seg.published.base import PublishedMethod, write_foreground, write_result
 from depth_fg_seg.published.mean_shift import find_modes
 
 RESTART_SHARE = 0.5  # colour starts again when it calls this much of the picture foreground
@@ -93,7 +93,7 @@ def _mixture_of_experts(
                     value = mix(by_depth, depth_weight, by_color, where(has_color, weight, 0.0))
                 write_result(probability, mask, y, x, value, threshold)
                 found += count(value > threshold)
-            store_cells(foreground, band, x, cell, sum_into_cells(found, cell) * (1.0 / (cell * cell)))
+            write_foreground(foreground, band, x, cell, found)
 
 
 class RegPre(PublishedMethod):

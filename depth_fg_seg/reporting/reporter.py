@@ -1,7 +1,7 @@
 """From what was found in a frame to its `Result`: in the fixed frame, less what the user excludes, with objects."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from depth_fg_seg.objects import Findings, ObjectStage
 from depth_fg_seg.odometry.registration import Fit
 from depth_fg_seg.parameters import Settings
 from depth_fg_seg.reporting.exclusions import excluded_pixels
-from depth_fg_seg.reporting.visibility import unknown_pixels
+from depth_fg_seg.reporting.visibility import UnknownPixels
 from depth_fg_seg.result import PoseHint, Result, State
 from depth_fg_seg.status import Verdict
 
@@ -43,10 +43,10 @@ class Reporter:
             mask = mask * ~excluded
         unknown: Callable[[], Array] = partial(np.full, grid.shape, 255, np.uint8)
         if tracking:
-            unknown = cache(unknown_pixels(grid, frame, fixed, fit, found, mask, observation.ignored))
+            unknown = UnknownPixels(grid, frame, fixed, fit, found, mask, observation.ignored)
         pose = self._in_fixed_frame(fit, observation.pose)
         findings = self._objects.step(
-            grid.crop(frame.depth).copy() if frame.camera.calibrated else frame.depth,
+            grid.crop(frame.depth),
             mask,
             unknown,
             frame.camera,
@@ -67,7 +67,7 @@ class Reporter:
             if not self._has_poses or extent(inverse(given) @ self._to_fixed_frame @ fit.pose) > JUMP:
                 self._objects.restart()
             self._to_fixed_frame, self._has_poses = given @ inverse(fit.pose), True
-        pose: Array = self._to_fixed_frame @ fit.pose
+        pose: Array = self._to_fixed_frame.dot(fit.pose)
         return pose
 
 

@@ -1,7 +1,5 @@
 """What the camera cannot see: the whole view, when it is blind, or the places that are `unknown`."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
@@ -65,24 +63,29 @@ def _mark(cells: tuple[Array, ...], expected: Array, at_rest: bool, marks: Array
             store(marks, y, x, where(load(foreground, y, x) > 0.5, 0.0, mark))
 
 
-def unknown_pixels(
-    grid: Grid, frame: Frame, fixed: FixedView, fit: Fit, found: Detection, mask: Array, ignored: Array | None
-) -> Callable[[], Array]:
-    """Keeps the little that is needed to draw the image later."""
-    marks, rays = np.empty(grid.cell_shape, np.uint8), frame.rays
-    _mark(
-        (frame.cell_depth, frame.valid_fraction, found.seen, found.foreground), fixed.reading_rate, fit.at_rest, marks
-    )
-    keyframes = [] if fit.at_rest else [(view.keyframe.depth, view.pose) for view in fit.views]
+class UnknownPixels:
+    """Keeps the little that is needed to draw the image, which a call then does, once."""
 
-    def draw() -> Array:
-        cells = marks == _UNKNOWN
-        if keyframes:  # a hole where the map has a surface
-            cells |= (marks == _HOLE) & (rendered(keyframes, rays) > 0)
+    def __init__(
+        self, grid: Grid, frame: Frame, fixed: FixedView, fit: Fit, found: Detection, mask: Array, ignored: Array | None
+    ) -> None:
+        self._grid, self._rays, self._mask, self._ignored = grid, frame.rays, mask, ignored
+        self._marks = np.empty(grid.cell_shape, np.uint8)
+        cells = frame.cell_depth, frame.valid_fraction, found.seen, found.foreground
+        _mark(cells, fixed.reading_rate, fit.at_rest, self._marks)
+        self._keyframes = [] if fit.at_rest else [(view.keyframe.depth, view.pose) for view in fit.views]
+        self._image: Array | None = None
+
+    def __call__(self) -> Array:
+        if self._image is None:
+            self._image = self._draw()
+        return self._image
+
+    def _draw(self) -> Array:
+        grid, cells = self._grid, self._marks == _UNKNOWN
+        if self._keyframes:  # a hole where the map has a surface
+            cells |= (self._marks == _HOLE) & (rendered(self._keyframes, self._rays) > 0)
         # Edges and the projector's shadows leave thin lines, in which nobody can hide.
         opened = cv2.morphologyEx(cells * np.uint8(255), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-        pixels = cv2.resize(opened, None, fx=grid.cell, fy=grid.cell, interpolation=cv2.INTER_NEAREST)
-        unknown: Array = cv2.subtract(grid.crop(pixels), mask).reshape(grid.shape)
-        return unknown if ignored is None else unknown | ignored * np.uint8(255)
-
-    return draw
+        unknown: Array = cv2.subtract(grid.crop(grid.enlarge(opened)), self._mask).reshape(grid.shape)
+        return unknown if self._ignored is None else unknown | self._ignored * np.uint8(255)
