@@ -84,7 +84,7 @@ class Pipeline:
             self.registration.adopt(background.start_fixed_view(frame, fit.pose, submap, found.actions), at_rest=True)
         if start_anew or fit.settled or fit.at_rest:
             self.method.learn(frame, background, found, memory)
-            background.learn_fixed_view(frame, found.regions, found.actions, memory)
+            background.learn_fixed_view(frame, found.regions, found.actions, memory, self.method.CELL_PERIOD)
         elif background.wants_keyframe(frame, fit, found.seen, found.actions):
             self.registration.adopt(background.add_keyframe(frame, fit.pose, submap, found.actions), at_rest=False)
         background.map.advance(frame.seconds, fit.views)

@@ -38,6 +38,5 @@ class ColorModel:
         stride: int = 1,
     ) -> None:
         memory *= MEMORY_SHARE
-        stride = stride if self.pixels.updates else 1
         self.pixels.learn(pixels, actions, color_noise(PIXEL_NOISE, factors), seconds, memory, factors, stride)
         self.regions.learn(regions, actions, color_noise(REGION_NOISE, factors), seconds, memory, factors)

@@ -16,6 +16,7 @@ from depth_fg_seg.background.mixture import (
     field_of,
     heaviest,
     noise_variance,
+    stride_for,
 )
 from depth_fg_seg.background.sway import Sway
 from depth_fg_seg.compute.grid import Array, Grid
@@ -169,9 +170,10 @@ class FixedView:
                 part.forget()
         self.background_depth[:] = self.watched_for[:] = self.reading_rate[:] = self.age = 0
 
-    def learn(self, frame: Frame, depth: Array, actions: Array, noise: Noise, memory: float) -> bool:
+    def learn(self, frame: Frame, depth: Array, actions: Array, noise: Noise, memory: float, period: float = 0.0) -> bool:
         """Take in the cells; a method teaches the pixels and colour its own way. Returns whether it has surveyed."""
-        self.cells.learn((depth,), actions, noise, frame.seconds, memory)
+        stride = stride_for(period, frame.seconds) if self.age > SETTLED else 1
+        self.cells.learn((depth,), actions, noise, frame.seconds, memory, stride=stride)
         _count_readings(
             (frame.valid_fraction, frame.fill), actions, frame.seconds, (self.reading_rate, self.fill, self.watched_for)
         )

@@ -34,6 +34,7 @@ MATCH = 2.5  # standard deviations within which a sample belongs to a mode
 NEW_VARIANCE = 2.0  # of a new mode, in units of the sensor's
 BACKGROUND_SHARE = 0.7  # T: the best-ranked modes that reach this weight are the background
 FORGOTTEN = 1e-5  # seconds; a lighter mode is dropped before it can become denormal
+LONGEST_STRIDE = 128
 
 # What `Mixture.learn` does in a cell.
 LEARN = 0
@@ -253,6 +254,11 @@ def _heaviest_depth(model: Array, out: Array) -> None:
             store(out, y, x, heaviest(model, y, x, 1, MEAN) + 0.5)
 
 
+def stride_for(period: float, seconds: float) -> int:
+    """The stride that gives each row a turn in about this time. It is a power of two, so that jitter passes over no row."""
+    return int(min(2 ** round(math.log2(max(period / seconds, 1))), LONGEST_STRIDE))
+
+
 class Mixture:
     """One mixture for each pixel, or for each cell."""
 
@@ -274,6 +280,7 @@ class Mixture:
         stride: int = 1,
     ) -> None:
         """Take in a frame that stands for `seconds`. With a stride, the rows take turns."""
+        stride = stride if self.updates else 1
         rows_due = self.updates % stride, stride
         seconds *= stride
         rates = seconds, math.exp(-seconds / memory), self._lasting

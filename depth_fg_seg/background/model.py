@@ -55,8 +55,8 @@ class Background:
         self.fixed.survey(self._grid.cells(), self._grid.flags(), self.cell_noise(at_rest=True))
         self.fixed.sway.survey(anyway=True)
 
-    def learn_fixed_view(self, frame: Frame, depth: Array, actions: Array, memory: float) -> None:
-        if self.fixed.learn(frame, depth, actions, self.cell_noise(at_rest=True), memory):
+    def learn_fixed_view(self, frame: Frame, depth: Array, actions: Array, memory: float, period: float) -> None:
+        if self.fixed.learn(frame, depth, actions, self.cell_noise(at_rest=True), memory, period):
             self.describe_fixed_view()
 
     def describe_fixed_view(self) -> None:
@@ -99,5 +99,6 @@ class Background:
 
 
 def _far_end(depth: Array) -> float:
-    sample = np.sort(depth[::4, ::4], axis=None)
+    sample = depth[::6, ::6].flatten()
+    sample.sort()
     return float(sample[-1 - np.count_nonzero(sample) // 100])

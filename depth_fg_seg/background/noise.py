@@ -12,7 +12,7 @@ from depth_fg_seg.frames.frame import NO_READING, Frame
 LEAST = 1.0  # mm: the step of a 16-bit reading
 QUIETER = 0.7  # a cell is taken to have at least this share of a pixel's noise, which comes in patches
 LOUDER = 1.2  # and at most this
-PERIOD = 0.5  # seconds between estimates
+PERIOD = 1.0  # seconds between estimates
 ESTIMATES = 9  # the median of this many rides out a knock or a crowd
 SAMPLES = 2000
 FIRST_GUESS: Noise = 3.0, 3e-6  # a stereo camera's, until there are two frames
@@ -163,7 +163,8 @@ class SensorNoise:
         eager = self.made < ESTIMATES
         if not eager and self.waited + frame.seconds < PERIOD:
             return
-        pixels, cells = frame.depth[self._pixels] % NO_READING, frame.cell_depth[self._cells].astype(np.uint16, order="C")
+        pixels, cells = frame.depth[self._pixels].copy(), frame.cell_depth[self._cells].astype(np.uint16, order="C")
+        pixels[pixels == NO_READING] = 0
         # A driver that sends a frame twice says nothing of its noise.
         if (eager or self.waited >= PERIOD) and not np.array_equal(pixels, self.pixels_before):
             self.waited = 0.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from depth_fg_seg.background.color import HOLD_TIME
 from depth_fg_seg.background.fixed_view import SETTLED
-from depth_fg_seg.background.mixture import RESTART, Noise
+from depth_fg_seg.background.mixture import RESTART, Noise, stride_for
 from depth_fg_seg.background.model import Background
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.detection.absorption import Absorption
@@ -27,9 +27,9 @@ from depth_fg_seg.predictors.bayes_net import BayesNet
 
 CREEPING = 3.0  # seconds after a camera has come to rest, in which it may still creep
 FEWEST_CELLS = 5  # however small the picture, fewer than this may be noise
-# The pixel experts only draw outlines, so their rows take turns to learn: each once in this many seconds.
-ROW_PERIOD, ROW_PERIOD_WHILE_YOUNG = 1.0, 0.25
-LONGEST_STRIDE = 32
+# The pixel experts only draw outlines, so their rows take turns to learn: each once in twice the view's age,
+# within these seconds.
+ROW_PERIODS = 0.25, 4.0
 
 
 class _Notes(NamedTuple):
@@ -39,6 +39,7 @@ class _Notes(NamedTuple):
 
 class Fused(Method):
     USES_COLOR = FOLLOWS_MOTION = True
+    CELL_PERIOD = 0.1
 
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
@@ -96,12 +97,7 @@ class Fused(Method):
 
     def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
         fixed, noise = background.fixed, background.pixel_noise()
-        frames = (
-            (ROW_PERIOD if fixed.age > SETTLED else ROW_PERIOD_WHILE_YOUNG) / frame.seconds
-            if fixed.pixels.updates
-            else 1
-        )
-        stride = int(min(2 ** round(math.log2(max(frames, 1))), LONGEST_STRIDE))  # so that jitter passes over no row
+        stride = stride_for(min(max(2 * fixed.age, ROW_PERIODS[0]), ROW_PERIODS[1]), frame.seconds)
         fixed.pixels.learn((frame.depth,), found.actions, noise, frame.seconds, memory, stride=stride)
         fixed.sway.learn(frame.cell_depth, fixed.background_depth, fixed.deviation, frame.seconds)
         departure, in_color = found.notes or _Notes(self._surfaces.silent.departure, self._color.nothing)

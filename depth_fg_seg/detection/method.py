@@ -26,6 +26,7 @@ class Detection(NamedTuple):
 class Method(ABC):
     USES_COLOR = False
     FOLLOWS_MOTION = False  # if not, it works only at rest
+    CELL_PERIOD = 0.0  # about this many seconds may pass before a row of cells learns again
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid

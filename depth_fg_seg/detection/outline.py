@@ -128,8 +128,8 @@ def _gather(
 @inline
 def _against_mixture(
     model: Array, y: int, x: int, z: Lanes, noise: Noise, half: Lanes, inside: Flags
-) -> tuple[Lanes, Flags]:
-    """MoG_D's log-odds, which are even at `half` deviations in front of the background, and whether it knows any."""
+) -> tuple[Lanes, Lanes]:
+    """MoG_D's log-odds, which are even at `half` deviations in front of the background, and that background's depth."""
     lasting = lasting_weight(model, y, x)
     farthest, to_farthest, to_lasting = splat(0.0), splat(0.0), splat(1e12)
     for mode in range(MODES):
@@ -138,7 +138,7 @@ def _against_mixture(
         farthest, to_farthest = where(beyond, mean, farthest), where(beyond, distance, to_farthest)
         to_lasting = where((weight > lasting) & ~inside, minimum(to_lasting, distance), to_lasting)
     deviations = where(z < farthest, sqrt(minimum(to_farthest, to_lasting)), 0.0)
-    return clip(half * (deviations - half), -EVIDENCE, EVIDENCE), farthest > 0.0
+    return clip(half * (deviations - half), -EVIDENCE, EVIDENCE), farthest
 
 
 @inline
@@ -221,7 +221,8 @@ def _draw(
                 value, undecided = splat(1.0), near & ((evidence < EVIDENCE) | (prior < DEEP) | (half > 0.0))
                 if any_lane(undecided):
                     if any_lane(near & (half > 0.0)):
-                        by_mixture, known = _against_mixture(model, y, x, z, noise, half, prior > 0.0)
+                        by_mixture, farthest = _against_mixture(model, y, x, z, noise, half, prior > 0.0)
+                        known = farthest > where(high > low, low, 0.0)  # pixels are slow to learn what was uncovered
                         evidence = where(known & (half > 0.0), by_mixture, evidence)
                     evidence = where(z > 0.0, evidence, for_holes)
                     if color_expert is None:

@@ -16,6 +16,7 @@ from depth_fg_seg.compute.lanes import (
     load_interleaved,
     maximum,
     minimum,
+    prefetch,
     right_neighbours,
     splat,
     store,
@@ -108,6 +109,8 @@ def _read_cells(first: int, stop: int, cell: int, depth: Array, cells: tuple[Arr
         top, bottom = rows_read(band, cell)
         before, here = (nothing, nothing), (load(depth, top, 0), load(depth, bottom, 0))
         for x in range(WIDTH, width + 1, WIDTH):
+            prefetch(depth, top + cell, x - WIDTH)  # the processor does not foresee the rows that are left out
+            prefetch(depth, bottom + cell, x - WIDTH)
             after = (load(depth, top, x), load(depth, bottom, x)) if x < width else (nothing, nothing)
             upper, lower = _supported(before[0], here[0], after[0]), _supported(before[1], here[1], after[1])
             valid = sum_into_cells(count(upper > 0.0) + count(lower > 0.0), cell)
