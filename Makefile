@@ -2,6 +2,7 @@
 #   latest  current releases from PyPI, with ROS 2 as wheels; the default without ROS
 #   system  the ROS 2 that is sourced in this shell; the default with ROS
 #   distro  Debian's numba, OpenCV and cv_bridge with Jazzy as wheels; needs root, for apt
+#   humble  the Python and the libraries of Ubuntu 22.04, without ROS; needs micromamba, for Python 3.10
 PYTHON ?= python3
 STACK ?= $(shell $(PYTHON) -c 'import os, rclpy; os.environ["ROS_DISTRO"]' 2>/dev/null && echo system || echo latest)
 STACK := $(STACK)
@@ -9,8 +10,15 @@ VENV := .venv-$(STACK)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 JAZZY := $(addprefix ros-jazzy-,rclpy rmw-fastrtps-cpp sensor-msgs std-srvs diagnostic-msgs visualization-msgs)
+HUMBLE := numpy==1.21.5 numba==0.55.1 opencv-python-headless==4.5.4.60 pillow==9.0.1 setuptools==59.6.0
+CONDA := micromamba create --quiet --yes --channel conda-forge
+ARM_PYTHON := qemu-aarch64-static -cpu cortex-a72 -L /usr/aarch64-linux-gnu .venv-arm/bin/python
 
-.PHONY: demo test lint setup
+# Each kernel against its plain twin, then whole runs: at rest, in motion, with objects, and from saved models.
+CORE_TESTS := $(patsubst %,test/test_%.py,numba experts fusion predictors model_file objects zones driving) \
+	-k 'past_someone or not test_driving'
+
+.PHONY: demo test test-arm lint setup
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/ready
@@ -20,13 +28,17 @@ demo: $(VENV)/ready
 test: setup
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
 
+# A Jetson's libraries on a Raspberry Pi 4's processor. Needs micromamba, qemu-user-static and libc6-arm64-cross.
+test-arm: .venv-arm/ready
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(ARM_PYTHON) -m pytest $(CORE_TESTS) $(ARGS)
+
 lint: $(VENV)/ready
 	$(PIP) ruff mypy types-PyYAML types-tqdm
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-setup: $(VENV)/ready $(if $(filter system,$(STACK)),,$(VENV)/interfaces/ready)
+setup: $(VENV)/ready $(if $(filter system humble,$(STACK)),,$(VENV)/interfaces/ready)
 
 # The wheels lack tf2_msgs and vision_msgs. This needs g++ and Python's headers.
 $(VENV)/interfaces/ready: test/build_interfaces.py $(VENV)/ready
@@ -53,3 +65,13 @@ $(VENV)/interfaces/ready: test/build_interfaces.py $(VENV)/ready
 	$(PIP) $(JAZZY) "numpy<2" rosbags pytest hypothesis psutil
 	$(PIP) --use-pep517 --no-deps -e .
 	touch $(VENV)/COLCON_IGNORE $@
+
+.venv-humble/ready: setup.py
+	$(CONDA) --prefix $(CURDIR)/$(VENV) python=3.10 pip
+	$(PIP) $(HUMBLE) -e ".[bags,test]"
+	touch $(VENV)/COLCON_IGNORE $@
+
+.venv-arm/ready: setup.py
+	$(CONDA) --prefix $(CURDIR)/.venv-arm --platform linux-aarch64 --no-pyc python=3.10 pip
+	$(ARM_PYTHON) -m pip install --quiet --no-compile $(HUMBLE) pyyaml tqdm pytest hypothesis
+	touch .venv-arm/COLCON_IGNORE $@
