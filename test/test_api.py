@@ -11,6 +11,7 @@ from encoders import write_image
 from staging import Camera, box, depths, film, masks_of, recall, room, with_person
 
 from depth_fg_seg import Segmenter, State
+from depth_fg_seg.frames.units import in_known_unit
 from depth_fg_seg.parameters import METHODS
 
 any_method = pytest.mark.parametrize("method", METHODS)
@@ -67,6 +68,50 @@ def test_bad_input_is_named_and_leaves_the_model(arguments, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         segmenter.apply(*arguments)
     assert np.array_equal(segmenter.background(), DEPTH)
+
+
+ROOM = depths(1)[0]
+STRAYS = np.random.default_rng(0).integers(1, 9, ROOM.shape, np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("depth", "cause"),
+    [
+        (ROOM.astype(np.float32), "floats are metres"),
+        (ROOM / 8, "floats are metres"),  # a table top
+        (np.full(ROOM.shape, 3000.0), "floats are metres"),
+        (ROOM // 1000, "integers are millimetres"),
+    ],
+)
+def test_a_wrong_unit_is_named_also_after_frames_without_readings(depth, cause):
+    segmenter = Segmenter()
+    segmenter.apply(0 * depth)
+    with pytest.raises(ValueError, match=cause):
+        segmenter.apply(depth)
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [STRAYS * box(ROOM.shape, 0, 0.01, 0, 1)],
+        [np.full(ROOM.shape, np.inf)],
+        [np.full(ROOM.shape, 1000.0)],
+        [ROOM / 100 + 70],
+        [ROOM / 1000, ROOM + 300.0],
+        [in_known_unit(ROOM + 300.0, scale=1)],
+    ],
+    ids=["covered", "sky", "far_plane", "landscape", "turned_to_the_hills", "stated_unit"],
+)
+def test_a_covered_lens_or_a_far_view_is_no_wrong_unit(frames):
+    segmenter = Segmenter()
+    assert [segmenter.apply(depth) for depth in frames][-1].state == State.BLIND
+
+
+def test_a_hand_on_the_lens_is_no_wrong_unit_once_the_room_was_seen():
+    segmenter = Segmenter()
+    segmenter.apply(ROOM)
+    segmenter.reset()
+    assert not segmenter.apply(STRAYS).mask.any()
 
 
 LENS = np.array([[13.0, 0, 8], [0, 13, 6], [0, 0, 1]])
