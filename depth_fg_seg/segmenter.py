@@ -15,6 +15,7 @@ from depth_fg_seg import objects
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.frames.checks import checked_color, checked_depth, checked_ignore
 from depth_fg_seg.frames.frame import Observation
+from depth_fg_seg.frames.units import unit_is_seen
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.poses import checked_pose
 from depth_fg_seg.parameters import Settings
@@ -40,6 +41,7 @@ class Segmenter:
         self._pipeline: Pipeline | None = None
         self._displaced: Pipeline | None = None  # by a new image size, which may be a stray frame
         self._stream_shape: tuple[int, int] | None = None
+        self._unit_seen = False
         self._lock = threading.Lock()
 
     @property
@@ -76,6 +78,7 @@ class Segmenter:
         `frames` has the pose of each zone's `frame_id` in the fixed frame, or None where that is not known.
         """
         depth = checked_depth(depth)
+        self._unit_seen = self._unit_seen or unit_is_seen(depth)
         color = None if color is None else checked_color(color, depth.shape)
         if stamp is not None and not (isinstance(stamp, numbers.Real) and math.isfinite(stamp)):
             raise (ValueError if isinstance(stamp, float) else TypeError)(
