@@ -1,17 +1,18 @@
 """A bag or a folder through the node, with no frame dropped: ros2 launch depth_fg_seg replay.launch.py bag:=PATH"""
 
-import os
+from pathlib import Path
 
 from launch.actions import Shutdown, TimerAction
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
 from depth_fg_seg.ros import launching
-from depth_fg_seg.ros.launch_settings import Given, player_options
+from depth_fg_seg.ros.launch_settings import Given, fixed_frame, player_options
 from launch import Action, LaunchContext, LaunchDescription
 
 DISCOVERY = 2.0  # seconds for the new node to find its subscribers, which would else miss the first masks
 LAST_FRAMES = 3.0  # seconds for the node to finish, after the player has
+FOLDER_FRAME = "camera"  # as the player names it
 ARGUMENTS = {
     "bag": (None, "a ROS 2 or ROS 1 bag, or a folder of images"),
     "rate": ("1", "a multiple of the recorded speed"),
@@ -33,12 +34,14 @@ WIRING = {
 
 
 def start(context: LaunchContext, given: Given) -> list[Node]:
-    arguments = ["play", os.path.expanduser(given["bag"]), f"--delay={DISCOVERY}", *player_options(given)]
+    path = Path(given["bag"]).expanduser()
+    arguments = ["play", str(path), f"--delay={DISCOVERY}", *player_options(given)]
     arguments += [f"{option}={given[name]}" for name, option in OPTIONS.items() if given[name]]
     if launching.is_true(context, given["loop"]):
         arguments.append("--loop")
     player = launching.node(given, "depth_fg_seg", arguments=arguments, on_exit=end)
-    return [*launching.segmenter(context, {**given, **WIRING}), player]
+    frame = (given["fixed_frame"] or FOLDER_FRAME) if (path / "depth").is_dir() else fixed_frame(given)
+    return [*launching.segmenter(context, {**given, **WIRING, "fixed_frame": frame}), player]
 
 
 def end(event: ProcessExited, context: LaunchContext) -> list[Action]:

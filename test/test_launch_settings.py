@@ -1,14 +1,17 @@
 """The launch files' arguments, and the environment of the demo. Neither needs ROS."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
+from depth_fg_seg.host.config_files import config_folder
 from depth_fg_seg.parameters import DECLARATIONS
-from depth_fg_seg.ros.isolation import isolate
-from depth_fg_seg.ros.launch_settings import player_options, take, values_of, without
+from depth_fg_seg.ros.isolation import command_to_join, isolate, isolated
+from depth_fg_seg.ros.launch_settings import fixed_frame, player_options, take, values_of, without
 
-NOTHING = dict.fromkeys([*DECLARATIONS, "camera", "params_file", "use_sim_time"], "")
+NOTHING = dict.fromkeys([*DECLARATIONS, "camera", "params_file", "use_sim_time", "fixed_frame"], "")
 
 
 def test_a_second_include_gets_nothing_from_the_first():
@@ -61,3 +64,33 @@ def test_isolation_leaves_the_shells_domain_and_peers(monkeypatch, release):
         assert "ROS_STATIC_PEERS" not in shell
         assert shell["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
         assert (shell["ROS_LOCALHOST_ONLY"] == "1") == (release == "humble")
+
+
+def test_the_demos_advice_gives_another_shell_the_demos_environment(monkeypatch):
+    for name, value in {"ROS_DISTRO": "humble", "ROS_DOMAIN_ID": "7", "ROS_DISCOVERY_SERVER": "robot"}.items():
+        monkeypatch.setenv(name, value)
+    joined = subprocess.check_output(f"{command_to_join(demo := isolated())}; env", shell=True, text=True)
+    assert {line for line in joined.splitlines() if line.startswith("ROS_")} == {
+        f"{name}={value}" for name, value in demo.items() if name.startswith("ROS_")
+    }
+
+
+@pytest.mark.parametrize(
+    ("given", "frame"),
+    [
+        ({"camera": "realsense", "camera_namespace": "/front"}, "camera_link"),
+        ({"camera": "zed"}, "zed_camera_link"),
+        ({"camera": "gazebo"}, "rgbd_camera/link/rgbd_camera"),
+        ({"camera": "gazebo", "camera_namespace": "/robot/camera"}, "base_link"),
+        ({"camera": "gazebo", "fixed_frame": "world"}, "world"),
+    ],
+)
+def test_rviz_opens_in_a_frame_that_the_driver_has(given, frame):
+    assert fixed_frame(NOTHING | given) == frame
+
+
+def test_the_launch_files_need_no_numba():
+    """On Ubuntu 24.04, ros2 launch runs with the system's Python, which has none."""
+    given = NOTHING | {"params_file": str(config_folder() / "recipes/work_cell.yaml"), "zones": "[loading]"}
+    program = f"from depth_fg_seg.ros import isolation, launch_settings as s; s.player_options({given})"
+    subprocess.run([sys.executable, "-c", f"import sys; sys.modules['numba'] = None; {program}"], check=True)

@@ -13,6 +13,15 @@ Given = Mapping[str, str]  # an empty argument is not given
 
 PRESETS = {path.stem: path for path in sorted(config_folder().glob("cameras/*.yaml"))}
 _FOR_PLAYER = *PairingSettings.names(), "camera_namespace", "depth_topic", "color_topic"
+# For the drivers that have no camera_link: a frame that each has with its default settings.
+_FIXED_FRAMES = {
+    "azure_kinect": "camera_base",
+    "depthai": "oak",
+    "gazebo": "rgbd_camera/link/rgbd_camera",  # model, link and sensor in Gazebo's own example
+    "kinect": "kinect_depth",
+    "kinect2": "kinect2_rgb_optical_frame",
+    "zed": "zed_camera_link",
+}
 
 
 class _Taken(str):
@@ -44,6 +53,15 @@ def params_file(given: Given) -> Path | None:
     return Path(given["params_file"]).expanduser().resolve(strict=True) if given["params_file"] else None
 
 
+def fixed_frame(given: Given) -> str:
+    """For RViz, which shows points only in a frame that has a transform to theirs."""
+    if given["fixed_frame"]:
+        return given["fixed_frame"]
+    if given["camera"] == "gazebo" and _all_values(given)["camera_namespace"].strip("/") != "rgbd_camera":
+        return "base_link"  # the user's own model names the sensor, and a robot has this frame (REP 105)
+    return _FIXED_FRAMES.get(given["camera"], "camera_link")
+
+
 def without(path: Path, names: Collection[str]) -> str:
     """The text of a parameter file, less these parameters.
 
@@ -69,8 +87,12 @@ def _pruned(node: Any, names: Collection[str], inside: bool) -> Any:
 
 def player_options(given: Given) -> list[str]:
     """So that the player reads from a bag what the node would take from the camera."""
+    values = _all_values(given)
+    return [f"--set={name}={values[name]}" for name in _FOR_PLAYER if name in values]
+
+
+def _all_values(given: Given) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for path in filter(None, (PRESETS.get(given["camera"]), params_file(given))):
         values |= read_parameters(path)
-    values |= values_of(given)
-    return [f"--set={name}={values[name]}" for name in _FOR_PLAYER if name in values]
+    return values | values_of(given)

@@ -16,9 +16,10 @@ from launch_ros.actions import Node
 
 from depth_fg_seg.host.config_files import NODE_NAME, config_folder
 from depth_fg_seg.parameters import DECLARATIONS
-from depth_fg_seg.ros.launch_settings import PRESETS, Given, params_file, take, values_of, without
+from depth_fg_seg.ros.launch_settings import PRESETS, Given, fixed_frame, params_file, take, values_of, without
 
 Arguments = Mapping[str, tuple[str | None, str]]  # each with its default and description
+Start = Callable[[LaunchContext, Given], list[Any]]  # returns the actions
 
 _ARGUMENTS: Arguments = {
     "camera": ("", "a preset"),
@@ -29,22 +30,14 @@ _ARGUMENTS: Arguments = {
     "use_sim_time": ("", "stamp diagnostics from /clock"),
     **{name: ("", each.metadata["description"]) for name, each in DECLARATIONS.items()},
 }
-# For the drivers that have no camera_link: a frame that each has with its default settings.
-_FIXED_FRAMES = {
-    "azure_kinect": "camera_base",
-    "depthai": "oak",
-    "kinect": "kinect_depth",
-    "kinect2": "kinect2_rgb_optical_frame",
-    "zed": "zed_camera_link",
-}
 
 
-def description(start: Callable[[LaunchContext, Given], list[Node]], own: Arguments | None = None) -> LaunchDescription:
+def description(start: Start, own: Arguments | None = None) -> LaunchDescription:
     """`start` gets the common arguments and the file's own."""
     arguments, choices = {**(own or {}), **_ARGUMENTS}, {"camera": ["", *PRESETS]}
     defaults = {name: default or "" for name, (default, _) in arguments.items()}
 
-    def run(context: LaunchContext) -> list[Node]:
+    def run(context: LaunchContext) -> list[Any]:
         return start(context, take(context.launch_configurations, defaults, context.argv))
 
     declarations = [
@@ -70,8 +63,7 @@ def segmenter(context: LaunchContext, given: Given, **options: Any) -> list[Node
     if file and values:
         file = _temporary(without(file, values))
     parameters = list(filter(None, (PRESETS.get(given["camera"]), file, values)))
-    frame = given["fixed_frame"] or _FIXED_FRAMES.get(given["camera"], "camera_link")
-    view = ["-d", str(config_folder() / "segmenter.rviz"), "-f", frame]
+    view = ["-d", str(config_folder() / "segmenter.rviz"), "-f", fixed_frame(given)]
     rviz = [node(given, "rviz2", "rviz2", arguments=view, **options)] if is_true(context, given["rviz"]) else []
     return [*rviz, node(given, "segmenter_node", parameters=parameters, **options)]
 

@@ -106,6 +106,19 @@ def test_replay_launch(rig, launch, tmp_path):
     assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of(frames))
 
 
-def test_demo_launch(rig, launch):
+WATCHER = """
+import sys, rclpy
+from sensor_msgs.msg import Image
+rclpy.init()
+node = rclpy.create_node("watcher")
+node.create_subscription(Image, sys.argv[1], lambda mask: any(mask.data) and sys.exit(), 1)
+rclpy.spin(node)
+"""
+
+
+def test_the_demo_is_seen_as_it_advises_and_not_in_the_shells_domain(rig, launch):
     launch("demo")
-    rig.until(lambda: rig.valid and rig.masks and pixels_of(rig.masks[-1]).any())
+    advice = rig.until(lambda: re.search(r"run this first: (.*)\n", rig.log))[1]
+    mask = f"{rig.namespace}/foreground/mask"
+    assert rig.spawn(["sh", "-c", f'{advice}; exec "$@"', "sh", sys.executable, "-c", WATCHER, mask]).wait(120) == 0
+    assert not rig.node.count_publishers(mask)
