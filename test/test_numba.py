@@ -32,7 +32,7 @@ def test_kernels_are_cached_in_our_folder_and_the_users_setting_stays(monkeypatc
     monkeypatch.setattr(jit, "_cache_folder", lambda: str(tmp_path))
     users_folder = numba.config.CACHE_DIR
     assert jit.kernel(doubled)(1) == 2
-    assert numba.config.CACHE_DIR == users_folder
+    assert users_folder == numba.config.CACHE_DIR
     assert list(tmp_path.rglob("*.nbc"))
     again = jit.kernel(doubled)
     assert again(1) == 2

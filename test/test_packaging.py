@@ -11,20 +11,20 @@ ON_PYPI = {"cv2": "opencv-python-headless", "PIL": "pillow", "yaml": "pyyaml", "
 IN_ROSDEP = {"cv2": "python3-opencv", "PIL": "python3-pil", "llvmlite": "python3-numba"}
 ONLY_FROM_PIP = {"rosbags", "lz4", "backports"}
 ONLY_FROM_ROSDEP = {"cv_bridge", "launch", "launch_ros", "tf2_msgs", "vision_msgs"}
-ONLY_NAMED = {"ffmpeg_image_transport_msgs", "foxglove_msgs"}  # in an error
 
 
 def imported():
-    """Message packages are also imported by the name of a type."""
-    names = set()
+    """The node imports a message package by the name of a type that it sends or takes."""
+    names = {"tf2_msgs"}
+    for path in ROOT.glob("depth_fg_seg/outputs/*.py"):
+        names |= set(re.findall(r'"(\w+)/msg/', path.read_text()))
     for path in *ROOT.glob("depth_fg_seg/**/*.py"), *ROOT.glob("launch/*.py"):
-        names |= set(re.findall(r'"(\w+)/msg/', source := path.read_text()))
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 names |= {each.name.partition(".")[0] for each in node.names}
             elif isinstance(node, ast.ImportFrom):
                 names.add(node.module.partition(".")[0])
-    return names - {*sys.stdlib_module_names, "compression", "depth_fg_seg", *ONLY_NAMED}
+    return names - {*sys.stdlib_module_names, "compression", "depth_fg_seg"}
 
 
 def test_pip_installs_each_imported_package():
