@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from depth_fg_seg import objects
 from depth_fg_seg.compute.grid import Array
-from depth_fg_seg.frames.checks import checked_color, checked_depth, checked_ignore
+from depth_fg_seg.frames.checks import checked_color, checked_depth, checked_frames, checked_ignore
 from depth_fg_seg.frames.frame import Observation
 from depth_fg_seg.frames.units import unit_is_seen
 from depth_fg_seg.geometry.camera import CameraModel
@@ -88,7 +88,7 @@ class Segmenter:
         camera = CameraModel.checked(shape, intrinsics, distortion)
         known_pose = None if pose is None else checked_pose(pose)
         ignored = None if ignore is None else checked_ignore(ignore, shape)
-        places = {name: None if each is None else checked_pose(each) for name, each in (frames or {}).items()}
+        places = {} if frames is None else checked_frames(frames)
         with self._lock:
             if (always := self._ignore_mask.at_size(shape)) is not None:
                 ignored = always if ignored is None else always | ignored

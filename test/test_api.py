@@ -130,6 +130,7 @@ LENS = np.array([[13.0, 0, 8], [0, 13, 6], [0, 0, 1]])
         ({"pose": np.eye(3)}, "4x4"),
         ({"pose": np.diag([1, 1, -1, 1])}, "not a rotation"),
         ({"pose": np.eye(4) + np.eye(4, k=-3)}, "transposed"),
+        ({"frames": np.eye(4)}, "map each frame_id"),
         ({"ignore": np.zeros((5, 16))}, "aspect ratio"),
         ({"ignore": [[1]]}, "numpy array"),
     ],

@@ -1,4 +1,6 @@
-"""Checking the images that callers pass."""
+"""Checking the images and the frames of reference that callers pass."""
+
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -6,6 +8,7 @@ import numpy as np
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.frames.frame import NO_READING
 from depth_fg_seg.frames.limits import check_size
+from depth_fg_seg.geometry.poses import checked_pose
 
 ASPECT_TOLERANCE = 0.02
 
@@ -60,6 +63,18 @@ def checked_ignore(ignore: object, shape: tuple[int, ...]) -> Array:
     if not same_aspect(ignored.shape, shape):
         raise ValueError(f"ignore has the shape {ignored.shape} and depth {shape}: another aspect ratio")
     return cv2.resize(ignored.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+
+def checked_frames(frames: object) -> dict[str, Array | None]:
+    if not isinstance(frames, Mapping):
+        raise TypeError(f"frames must map each frame_id to its pose, not be a {type(frames).__name__}")
+    poses: dict[str, Array | None] = {}
+    for name, pose in frames.items():
+        try:
+            poses[name] = None if pose is None else checked_pose(pose)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"frames[{name!r}]: {error}") from None
+    return poses
 
 
 def has_reading(depth: Array) -> Array:
