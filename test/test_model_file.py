@@ -1,6 +1,7 @@
 """Saved models."""
 
 import json
+import multiprocessing
 import resource
 import signal
 import zipfile
@@ -144,6 +145,29 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [old]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("share", [0, 0.5, 0.999])
+def test_a_kill_during_a_save_leaves_the_old_file_whole_and_the_next_save_works(tmp_path, share):
+    segmenter, path = trained(), tmp_path / "room.model"
+    segmenter.save(path)
+    new = contents(path)
+    size = int(share * path.stat().st_size)
+    path.write_bytes(b"the old model")
+
+    def save():
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # ends the process at this size, as suddenly as SIGKILL
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+        segmenter.save(path)
+
+    (process := multiprocessing.get_context("fork").Process(target=save)).start()
+    process.join()
+    assert process.exitcode == -signal.SIGXFSZ
+    assert path.read_bytes() == b"the old model"
+    segmenter.save(path)
+    assert contents(path) == new
 
 
 def test_a_model_that_has_seen_nothing_replaces_no_file(tmp_path):

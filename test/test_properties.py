@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from staging import f_measure, room, with_person
+from staging import f_measure, film, room, with_person
 
 from depth_fg_seg import Segmenter
 from depth_fg_seg.geometry.poses import from_vector
+from depth_fg_seg.objects import ObjectStage, Zone, tracker
 from depth_fg_seg.parameters import METHODS
 from depth_fg_seg.persistence.conversion import saved_from
-from depth_fg_seg.simulation import scene
+from depth_fg_seg.simulation import pinhole, scene
 
 any_method = pytest.mark.parametrize("method", METHODS)
 LAYOUTS = [np.array, np.asfortranarray, lambda a: a[::-1, ::-1].copy()[::-1, ::-1], lambda a: a.repeat(2, 1)[:, ::2]]
@@ -99,6 +100,52 @@ def test_any_poses_and_lenses_leave_the_model_sound(frames, seed, scale):
         assert np.isfinite(result.probability).all()
         assert not (result.unknown & result.mask).any() or result.state != "tracking"
     assert_healthy(segmenter)
+
+
+@st.composite
+def bad_geometries(draw):
+    """One argument of `apply` with a value that is not finite, or a matrix that is singular."""
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    given = {"intrinsics": pinhole((48, 64)).matrix, "distortion": np.zeros(8)}
+    given |= {name: from_vector(rng.normal(0, 1, 6)) for name in ("pose", "frames")}
+    values = given[name := draw(st.sampled_from(list(given)))]
+    if name == "distortion" or draw(st.booleans()):
+        values.flat[rng.integers(values.size)] = draw(st.sampled_from([np.nan, np.inf, -np.inf]))
+    else:
+        row = draw(st.integers(0, len(values) - 1))
+        values[row] = draw(st.sampled_from([0, 1, -2.5])) * values[row - 1]
+    return name, given | {"frames": {"dock": given["frames"]}}
+
+
+@given(geometry=bad_geometries())
+def test_nan_or_singular_geometry_is_named_and_the_next_frames_are_as_without_it(geometry):
+    (name, arguments), frames = geometry, film(shape=(48, 64))
+    disturbed, plain = Segmenter(), Segmenter()
+    for index, frame in enumerate(frames):
+        if index == len(frames) // 2:
+            with pytest.raises(ValueError, match="dock" if name == "frames" else name):
+                disturbed.apply(frame[0] // 2, None, 99.0, **arguments)
+        assert np.array_equal(disturbed.apply(*frame).probability, plain.apply(*frame).probability)
+
+
+def test_objects_past_the_limit_get_no_id_and_leave_no_zone_clear():
+    camera, places = pinhole((480, 640)), [(0.6 * x - 3.3, 0.6 * y - 3.9) for x in range(12) for y in range(14)]
+    depth, mask = np.full(camera.shape, 8000, np.uint16), np.zeros(camera.shape, np.uint8)
+    pixels = [(int(camera.cy + camera.fy * x / 7.5), int(camera.cx + camera.fx * y / 7.5)) for x, y in places]
+    for row, column in pixels:
+        depth[(part := np.s_[row - 8 : row + 8, column - 8 : column + 8])], mask[part] = 7500, 255
+    from_above = np.array([[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 8], [0, 0, 0, 1.0]])
+    square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+
+    def findings(zones):
+        settings = {"z_up": True, "seconds": 0.1, "tracking": True, "min_object_size": 0, "zones": zones}
+        stage, given = ObjectStage(), (depth, mask, lambda: 0 * mask, camera, from_above)
+        return [stage.step(*given, **settings, frames={"map": np.eye(4)}) for _ in range(5)][-1]
+
+    found = findings(())
+    assert len(found.objects) == tracker.MOST_OBJECTS < len(places)
+    left_out = next(place for place, pixel in zip(places, pixels, strict=True) if not found.labels[pixel])
+    assert findings((Zone("cell", left_out + 0.2 * square, frame_id="map"),)).zones["cell"].state != "clear"
 
 
 @any_method
