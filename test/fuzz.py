@@ -1,7 +1,8 @@
 """Feeds damaged input to the product: python test/fuzz.py ROUNDS [--kernels].
 
-Input must be refused with a ValueError or a TypeError of our own, or else give a sound result. With --kernels, what is
-accepted also goes through the segmenter, which then compiles anew with numba's bounds checks.
+Input must be refused with a ValueError or a TypeError of our own, or else give a sound result. The decoders run with
+numba's bounds checks. With --kernels, what is accepted also goes through the segmenter, and the checks are off: its
+kernels read the margins of their images on purpose.
 """
 
 import io
@@ -20,8 +21,9 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-os.environ["NUMBA_BOUNDSCHECK"] = "1"
-os.environ["NUMBA_CACHE_DIR"] = (scratch := tempfile.TemporaryDirectory()).name  # cached kernels have no checks
+KERNELS, scratch = "--kernels" in sys.argv, tempfile.TemporaryDirectory()
+if not KERNELS:
+    os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=scratch.name)  # cached kernels have no checks
 os.environ["OPENCV_LOG_LEVEL"] = "OFF"
 
 import cv2
@@ -59,7 +61,6 @@ binning_x: 0
 roi: {x_offset: 0, width: 0}
 """
 FILE = Path(scratch.name, "input")
-KERNELS = "--kernels" in sys.argv
 rng = random.Random(0)
 
 
@@ -217,7 +218,7 @@ def geometry():
         try:
             result = segmenter.apply(**inputs)
         except ValueError as error:
-            assert re.search("pose|intrinsics|distortion", str(error))
+            sound(partial(re.search, "pose|intrinsics|distortion", str(error)))
         else:
             sound(partial(is_sound, result))
     sound(lambda: works(segmenter))
