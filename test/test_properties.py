@@ -1,5 +1,7 @@
 """What holds for any stream, and after a long one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -126,6 +128,13 @@ def test_nan_or_singular_geometry_is_named_and_the_next_frames_are_as_without_it
             with pytest.raises(ValueError, match="dock" if name == "frames" else name):
                 disturbed.apply(frame[0] // 2, None, 99.0, **arguments)
         assert np.array_equal(disturbed.apply(*frame).probability, plain.apply(*frame).probability)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("coefficient", [1, 50, 1e19, -1e300])
+def test_a_lens_that_cannot_be_undone_has_finite_rays(coefficient):
+    camera = replace(pinhole((48, 64)), distortion=(0, 0, coefficient, 0, 0, 0, 0, 0))
+    assert np.isfinite(np.square(camera.rays(*np.indices(camera.shape)), dtype=np.float32)).all()
 
 
 def test_objects_past_the_limit_get_no_id_and_leave_no_zone_clear():

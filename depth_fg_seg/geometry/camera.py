@@ -12,6 +12,7 @@ from depth_fg_seg.compute.grid import Array
 USUAL_FOCAL_LENGTH = 0.82  # in widths of the picture: a Kinect's
 FOCAL_LENGTHS = 0.1, 100.0  # in diagonals of the picture: fields of view from 157 to 0.6 degrees
 _COEFFICIENTS = 8  # k1, k2, p1, p2, k3, k4, k5, k6
+_WIDEST_RAY = 100.0  # 89 degrees off the axis; where no ray fits a pixel, the search for one runs off to infinity
 _CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4  # OpenCV's five steps leave pixels of error
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 merged the two
 
@@ -66,6 +67,7 @@ class CameraModel(NamedTuple):
             return (columns - self.cx) / self.fx, (rows - self.cy) / self.fy
         pixels = np.stack((columns, rows), -1).reshape(-1, 1, 2).astype(float)
         rays = _undistort(pixels, self.matrix, np.array(self.distortion), R=np.eye(3), P=np.eye(3), criteria=_CONVERGED)
+        rays = np.nan_to_num(rays).clip(-_WIDEST_RAY, _WIDEST_RAY)
         return rays[:, 0, 0].reshape(rows.shape), rays[:, 0, 1].reshape(rows.shape)
 
 
