@@ -1,5 +1,6 @@
 """Saved models."""
 
+import io
 import json
 import multiprocessing
 import resource
@@ -45,6 +46,12 @@ def rewrite(path, replacements):
 
 def with_header(path, **changes):
     rewrite(path, {HEADER: json.dumps(json.loads(contents(path)[HEADER]) | changes)})
+
+
+def scaled(path, name, factor):
+    with np.load(path) as arrays:
+        np.save(member := io.BytesIO(), arrays[name] * factor)
+    rewrite(path, {f"{name}.npy": member.getvalue()})
 
 
 def loaded_through_format_2(name, method, tmp_path):
@@ -113,6 +120,9 @@ DAMAGE = {
     "cut": (lambda path: path.write_bytes(path.read_bytes()[:-200]), "damaged"),
     "flipped": (lambda path: path.write_bytes((data := path.read_bytes())[:9000] + b"xx" + data[9002:]), "damaged"),
     "array_missing": (lambda path: rewrite(path, {"view.depth.npy": None}), "damaged"),
+    "singular_pose": (lambda path: scaled(path, "keyframes.pose", 0), "bad values in keyframes.pose"),
+    "negative_age": (lambda path: scaled(path, "keyframes.age", -1), "bad values in keyframes.age"),
+    "huge_noise": (lambda path: scaled(path, "noise.registered", 1e30), "bad values in noise.registered"),
     "newer": (lambda path: with_header(path, format=3), "newer release"),
     "keyframes": (lambda path: with_header(path, keyframes=10**9), "damaged"),
     "huge": (lambda path: with_header(path, height=9000, width=9000), "32 megapixels"),

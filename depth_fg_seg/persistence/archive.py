@@ -15,12 +15,14 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.frames.limits import check_size
+from depth_fg_seg.geometry.poses import checked_pose
 from depth_fg_seg.parameters import METHODS
 from depth_fg_seg.persistence import format_1
 from depth_fg_seg.persistence.schema import FORMAT, MOST_KEYFRAMES, Header, SavedModel, layout
 
 _HEADER = "depth_fg_seg.json"
 _LONGEST_HEADER = 4096
+_LARGEST_VALUE = 1e12  # above any variance in square millimetres, and any age in seconds
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -67,11 +69,10 @@ def read(path: Path, method: str, shape: tuple[int, int] | None) -> SavedModel:
                 _check(facts, method, shape)
                 if facts["format"] == 1:
                     size = facts["height"], facts["width"]
-                    return format_1.migrate(method, *size, bool(facts["color"]), partial(_read_array, archive))
+                    return _sound(format_1.migrate(method, *size, bool(facts["color"]), partial(_read_array, archive)))
                 header = _header(facts)
-                return SavedModel(
-                    header, {name: _read_array(archive, name, *form) for name, form in layout(header).items()}
-                )
+                arrays = {name: _read_array(archive, name, *form) for name, form in layout(header).items()}
+                return _sound(SavedModel(header, arrays))
         except (*_DAMAGE, json.JSONDecodeError, UnicodeError) as error:
             raise ValueError(f"{path} is damaged, or is not a depth_fg_seg model ({error})") from None
         except ValueError as error:
@@ -98,6 +99,19 @@ def _header(facts: dict[str, Any]) -> Header:
     if not (0 <= header.current < header.keyframes <= MOST_KEYFRAMES and -1 <= header.fixed < header.keyframes):
         raise TypeError("bad header")
     return header
+
+
+def _sound(saved: SavedModel) -> SavedModel:
+    """Some values would pass for now, and break a later frame."""
+    for name, array in saved.arrays.items():
+        if np.abs(array).max() > _LARGEST_VALUE or (name.endswith(".age") and array.min() < 0):
+            raise TypeError(f"bad values in {name}")
+    try:
+        for pose in saved.arrays["keyframes.pose"]:
+            checked_pose(pose)
+    except ValueError:
+        raise TypeError("bad values in keyframes.pose") from None
+    return saved
 
 
 def _read_array(archive: zipfile.ZipFile, name: str, kind: str, shape: tuple[int, ...]) -> Array:
