@@ -127,6 +127,7 @@ LENS = np.array([[13.0, 0, 8], [0, 13, 6], [0, 0, 1]])
         ({"intrinsics": "lens"}, "numbers"),
         ({"distortion": np.zeros(5)}, "needs intrinsics"),
         ({"intrinsics": LENS, "distortion": [1, 2]}, "coefficients"),
+        ({"intrinsics": LENS, "distortion": [1e300, 0, 0, 0]}, "no lens"),
         ({"pose": np.eye(3)}, "4x4"),
         ({"pose": np.diag([1, 1, -1, 1])}, "not a rotation"),
         ({"pose": np.eye(4) + np.eye(4, k=-3)}, "transposed"),

@@ -12,6 +12,7 @@ from depth_fg_seg.compute.grid import Array
 USUAL_FOCAL_LENGTH = 0.82  # in widths of the picture: a Kinect's
 FOCAL_LENGTHS = 0.1, 100.0  # in diagonals of the picture: fields of view from 157 to 0.6 degrees
 _COEFFICIENTS = 8  # k1, k2, p1, p2, k3, k4, k5, k6
+_LARGEST_COEFFICIENT = 1e9
 _WIDEST_RAY = 100.0  # 89 degrees off the axis; where no ray fits a pixel, the search for one runs off to infinity
 _CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4  # OpenCV's five steps leave pixels of error
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 merged the two
@@ -54,6 +55,8 @@ class CameraModel(NamedTuple):
         given = [] if distortion is None else finite_array(distortion, "distortion").ravel().tolist()
         if len(given) not in (0, 4, 5, 8, 12, 14) or any(given[_COEFFICIENTS:]):
             raise ValueError("distortion must be OpenCV's 4, 5 or 8 coefficients: k1, k2, p1, p2, k3, k4, k5, k6")
+        if any(abs(each) > _LARGEST_COEFFICIENT for each in given):
+            raise ValueError(f"distortion has a coefficient over {_LARGEST_COEFFICIENT:g}, which no lens has")
         return cls(shape, fx, fy, cx, cy, tuple((given + [0.0] * _COEFFICIENTS)[:_COEFFICIENTS]))
 
     @property
