@@ -63,7 +63,7 @@ def read(path: Path, method: str, shape: tuple[int, int] | None) -> SavedModel:
     """A model of any format, for this method and, if given, this image size. Raises ValueError with the cause."""
     with path.open("rb") as file:
         try:
-            with zipfile.ZipFile(file) as archive:
+            with zipfile.ZipFile(file) as archive, np.errstate(all="ignore"):
                 with archive.open(_HEADER) as member:
                     facts = json.loads(member.read(_LONGEST_HEADER))
                 _check(facts, method, shape)
@@ -104,11 +104,13 @@ def _header(facts: dict[str, Any]) -> Header:
 def _sound(saved: SavedModel) -> SavedModel:
     """Some values would pass for now, and break a later frame."""
     for name, array in saved.arrays.items():
-        if np.abs(array).max() > _LARGEST_VALUE or (name.endswith(".age") and array.min() < 0):
+        if not np.abs(array).max() <= _LARGEST_VALUE or (name.endswith(".age") and array.min() < 0):
             raise TypeError(f"bad values in {name}")
+    turns = saved.arrays["keyframes.pose"].copy()
+    turns[:, :3, 3] = 0  # a map may reach further than one pose of a caller
     try:
-        for pose in saved.arrays["keyframes.pose"]:
-            checked_pose(pose)
+        for turn in turns:
+            checked_pose(turn)
     except ValueError:
         raise TypeError("bad values in keyframes.pose") from None
     return saved
