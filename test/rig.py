@@ -22,7 +22,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
-from depth_fg_seg.outputs.topics import Messages
+from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.ros.context import build
 from depth_fg_seg.sources.frameset import SECOND, Frameset
 

@@ -12,7 +12,7 @@ from depth_fg_seg.cli.main import INTERRUPTED
 from depth_fg_seg.evaluation.peers import PEERS, Peer
 from depth_fg_seg.outputs.files import open_writer
 from depth_fg_seg.outputs.folder import PICTURES
-from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.outputs.writer import WriteOptions, refuse_existing
 from depth_fg_seg.parameters import Configuration
 from depth_fg_seg.result import PoseHint, State

@@ -10,10 +10,8 @@ from depth_fg_seg.objects import ZoneState
 from depth_fg_seg.outputs.drawing import ZONE_COLORS, Color, object_color, zone_edges, zone_text
 from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.outputs.segmented import Segmented
+from depth_fg_seg.sources.message_types import DETECTIONS, MARKERS, STATUS
 
-DETECTIONS = "vision_msgs/msg/Detection3DArray"
-MARKERS = "visualization_msgs/msg/MarkerArray"
-STATUS = "diagnostic_msgs/msg/DiagnosticArray"
 _MARKER = "visualization_msgs/msg/Marker"
 _ARROW, _CUBE, _LINES, _TEXT, _DELETE_ALL = 0, 1, 5, 9, 3
 _LIFETIME = 1  # seconds, so that no zone stays green after the camera has stopped

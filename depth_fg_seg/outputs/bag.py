@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from depth_fg_seg.objects import ZoneState
-from depth_fg_seg.outputs.topics import BOOL, CLEAR_TOPIC, COUNT, COUNT_TOPIC, OUTPUTS, VALID_TOPIC, Messages, Segmented
+from depth_fg_seg.outputs.messages import Messages
+from depth_fg_seg.outputs.segmented import Segmented
+from depth_fg_seg.outputs.topics import CLEAR_TOPIC, COUNT_TOPIC, OUTPUTS, VALID_TOPIC
 from depth_fg_seg.outputs.writer import Draft, WriteOptions, Writer, refuse_existing
-from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC
+from depth_fg_seg.sources.message_types import BOOL, COUNT, TF
+from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF_TOPIC
 
 _QUEUE = 100  # messages
 

@@ -13,7 +13,7 @@ from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.frames.checks import millimetres
 from depth_fg_seg.objects import TrackedObject
 from depth_fg_seg.outputs import pictures
-from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.outputs.writer import WriteOptions, Writer, spreadsheet_text
 from depth_fg_seg.sources.frameset import SECOND, Frameset
 

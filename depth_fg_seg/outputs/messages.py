@@ -9,16 +9,11 @@ from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import Transform
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.frameset import SECOND, Frameset
-from depth_fg_seg.sources.tf_messages import TF, TfMessage
+from depth_fg_seg.sources.message_types import CLOUD, IMAGE, INFO, TF
+from depth_fg_seg.sources.tf_messages import TfMessage
 
 Build = Callable[..., Any]  # a type such as "sensor_msgs/msg/Image" and its fields, to a message
 
-IMAGE, INFO, CLOUD, BOOL = (
-    "sensor_msgs/msg/Image",
-    "sensor_msgs/msg/CameraInfo",
-    "sensor_msgs/msg/PointCloud2",
-    "std_msgs/msg/Bool",
-)
 _FLOAT32 = 7  # in PointField
 
 

@@ -4,15 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from depth_fg_seg.outputs import answers, pictures
-from depth_fg_seg.outputs.messages import BOOL as BOOL
-from depth_fg_seg.outputs.messages import CLOUD as CLOUD
-from depth_fg_seg.outputs.messages import IMAGE as IMAGE
-from depth_fg_seg.outputs.messages import INFO as INFO
-from depth_fg_seg.outputs.messages import Messages as Messages
-from depth_fg_seg.outputs.segmented import Segmented as Segmented
+from depth_fg_seg.outputs.messages import Messages
+from depth_fg_seg.outputs.segmented import Segmented
+from depth_fg_seg.sources.message_types import CLOUD, DETECTIONS, IMAGE, INFO, MARKERS, STATUS
 
 VALID_TOPIC, CLEAR_TOPIC, COUNT_TOPIC = "foreground/valid", "zones/{}/clear", "zones/{}/count"
-COUNT = "std_msgs/msg/UInt32"
 
 
 class Output(NamedTuple):
@@ -39,8 +35,8 @@ def _background(new: Messages, frame: Segmented) -> Any:
 
 OUTPUTS = {
     "foreground/mask": Output(IMAGE, lambda new, frame: new.image(frame.result.mask, "mono8")),
-    "foreground/status": Output(answers.STATUS, answers.status),
-    "foreground/objects": Output(answers.DETECTIONS, answers.detections, True),
+    "foreground/status": Output(STATUS, answers.status),
+    "foreground/objects": Output(DETECTIONS, answers.detections, True),
     "foreground/probability": Output(IMAGE, lambda new, frame: new.image(frame.result.probability, "32FC1")),
     "foreground/unknown": Output(IMAGE, lambda new, frame: new.image(frame.result.unknown, "mono8")),
     "foreground/labels": Output(IMAGE, _labels, True),
@@ -50,7 +46,7 @@ OUTPUTS = {
     "static/depth": Output(IMAGE, lambda new, frame: new.depth(frame.static_depth())),
     "static/camera_info": Output(INFO, _camera_info, True),
     "foreground/markers": Output(
-        answers.MARKERS, lambda new, frame: frame.frameset.camera and answers.markers(new, frame), True
+        MARKERS, lambda new, frame: frame.frameset.camera and answers.markers(new, frame), True
     ),
     "foreground/overlay": Output(IMAGE, lambda new, frame: new.image(pictures.overlay(frame), "bgr8")),
     "background/depth": Output(IMAGE, _background),

@@ -8,7 +8,7 @@ import cv2
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.outputs import pictures
-from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.outputs.writer import Draft, WriteOptions, Writer, refuse_existing
 from depth_fg_seg.result import State
 from depth_fg_seg.sources.recording import USUAL_FPS

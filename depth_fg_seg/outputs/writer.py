@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.outputs.segmented import Segmented
 
 
 @dataclass(frozen=True)

@@ -9,22 +9,20 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
-from depth_fg_seg.outputs.topics import IMAGE
 from depth_fg_seg.parameters import Configuration
 from depth_fg_seg.ros.color_lens import ColorLens
 from depth_fg_seg.ros.geometry import Geometry, Located
 from depth_fg_seg.ros.subscription import Follower
+from depth_fg_seg.sources.message_types import COMPRESSED, IMAGE, VIDEO_TYPES
 from depth_fg_seg.sources.messages import (
     COLOR_TRANSPORTS,
     DEPTH_TRANSPORTS,
     NO_VIDEO,
-    VIDEO_TYPES,
     color_capture,
     depth_capture,
 )
 from depth_fg_seg.sources.pairing import Pairer
 
-COMPRESSED = "sensor_msgs/msg/CompressedImage"
 QUEUE = 16  # frames that may wait in DDS, so that we can count those we drop
 CATCH_UP = 4  # late frames that are all still segmented, if the node is mostly idle
 BUSY = 0.5  # share of the time

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from rclpy.node import Node
 
-from depth_fg_seg.outputs.topics import INFO
 from depth_fg_seg.ros.subscription import Asleep, Follower
 from depth_fg_seg.sources.calibration import Calibration
+from depth_fg_seg.sources.message_types import INFO
 from depth_fg_seg.sources.registration import two_lenses
 
 

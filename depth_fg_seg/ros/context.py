@@ -16,7 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from depth_fg_seg.host.config_files import config_folder
 from depth_fg_seg.host.disk import writable
 from depth_fg_seg.ros.isolation import PROFILE_VARIABLES
-from depth_fg_seg.sources.tf_messages import TF
+from depth_fg_seg.sources.message_types import TF
 
 _SEGMENT_MIB = 16  # as in our profile
 _SURELY_LOCKED = 2.0  # seconds after a segment was made

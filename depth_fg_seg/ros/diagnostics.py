@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from depth_fg_seg.frames.checks import has_reading
-from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.ros.camera import Camera
 from depth_fg_seg.ros.ignore import IGNORE_TOPIC

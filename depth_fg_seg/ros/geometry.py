@@ -11,17 +11,17 @@ from rclpy.node import Node
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import SECOND, NotConnectedError, NoTransformError, NotYetError
-from depth_fg_seg.outputs.topics import IMAGE, INFO
 from depth_fg_seg.parameters import Configuration, PairingSettings
 from depth_fg_seg.ros.context import has_tf
 from depth_fg_seg.ros.ignore import IGNORE_TOPIC, IgnoreMasks
 from depth_fg_seg.ros.subscription import Asleep, Follower
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.frameset import Capture
+from depth_fg_seg.sources.message_types import IMAGE, INFO, TF
 from depth_fg_seg.sources.messages import stamp_of
 from depth_fg_seg.sources.pairing import LONGEST_LAG, MOST_HELD, PATIENCE, Pair
 from depth_fg_seg.sources.robot_poses import RobotPoses
-from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC, TfMessage, read_transforms
+from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF_TOPIC, TfMessage, read_transforms
 from depth_fg_seg.sources.zone_frames import ZoneFrames
 
 TF_QUEUE, STATIC_QUEUE = 250, 100  # messages that may wait in DDS; a longer queue costs CPU while it is full

@@ -12,7 +12,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from depth_fg_seg.host.config_files import NODE_NAME
 from depth_fg_seg.objects import ZoneState
-from depth_fg_seg.outputs.topics import Segmented
+from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.result import State
 from depth_fg_seg.ros import parameters
 from depth_fg_seg.ros.camera import Camera

@@ -10,12 +10,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from depth_fg_seg.frames.clock import ASSUMED_PERIOD, LONGEST_PERIOD
-from depth_fg_seg.outputs.topics import IMAGE, INFO, Messages
+from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.parameters import PairingSettings
 from depth_fg_seg.ros.context import build, has_tf, message_type
 from depth_fg_seg.sources.frameset import SECOND, Frameset
+from depth_fg_seg.sources.message_types import IMAGE, INFO, TF
 from depth_fg_seg.sources.recording import Recording
-from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF, TF_TOPIC
+from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF_TOPIC
 
 QUEUE, TF_QUEUE = 100, 5000  # messages kept for a subscriber that is behind
 SETTLING = 1.0  # seconds for a subscriber's other topics, and its side of the match

@@ -7,7 +7,9 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import UInt32
 
-from depth_fg_seg.outputs.topics import COUNT_TOPIC, OUTPUTS, Messages, Segmented
+from depth_fg_seg.outputs.messages import Messages
+from depth_fg_seg.outputs.segmented import Segmented
+from depth_fg_seg.outputs.topics import COUNT_TOPIC, OUTPUTS
 from depth_fg_seg.ros.context import build, message_type
 from depth_fg_seg.ros.subscription import silence_events
 

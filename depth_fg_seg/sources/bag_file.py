@@ -16,11 +16,9 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from depth_fg_seg.sources import salvage, zstd_transport
-from depth_fg_seg.sources.messages import VIDEO_TYPES
+from depth_fg_seg.sources.message_types import COMPRESSED, IMAGE, INFO, TF, VIDEO_TYPES
 from depth_fg_seg.sources.salvage import Record, zstd
-from depth_fg_seg.sources.tf_messages import TF
 
-IMAGE, COMPRESSED, INFO = (f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo"))
 _TF_TYPES = TF, "tf/msg/tfMessage"  # the second is from before tf2
 _UNIT_TYPES = "std_msgs/msg/Float32", "std_msgs/msg/String"  # in the RealSense SDK's .bag and .db3
 _UNIT_TOPIC = re.compile(r".*/option/Depth[_ ]Units/value")

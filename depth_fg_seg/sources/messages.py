@@ -22,11 +22,6 @@ DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 # image_transport's topics, the best first. By default compressedDepth drops what is beyond 10 m.
 DEPTH_TRANSPORTS = "zstd", "compressedDepth", "compressed"
 COLOR_TRANSPORTS = "compressed", "zstd"
-VIDEO_TYPES = (
-    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
-    "foxglove_msgs/msg/CompressedVideo",
-    "theora_image_transport/msg/Packet",
-)
 NO_VIDEO = "video transports such as ffmpeg are not supported; use raw, compressed, compressedDepth or zstd images"
 
 # Channels, and the conversion to BGR.

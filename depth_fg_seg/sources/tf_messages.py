@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from depth_fg_seg.geometry.transforms import SECOND, Transform
 
-TF = "tf2_msgs/msg/TFMessage"
 TF_TOPIC, STATIC_TOPIC = "/tf", "/tf_static"
 
 # A count, a stamp with the length of the name after it, and a motion; big-endian first, as CDR numbers them.

@@ -19,9 +19,8 @@ from test_geometry import info_of, needs_tf, tf
 from depth_fg_seg import Segmenter
 from depth_fg_seg.geometry.quaternions import matrix_of, motion_of
 from depth_fg_seg.geometry.transforms import Transform
-from depth_fg_seg.outputs.answers import DETECTIONS, MARKERS
 from depth_fg_seg.ros.context import message_type
-from depth_fg_seg.sources.tf_messages import TF
+from depth_fg_seg.sources.message_types import DETECTIONS, MARKERS, TF
 
 ROOT = Path(__file__).parents[2]
 VISIT = robot.visit()

@@ -16,13 +16,14 @@ from sensor_msgs.msg import CameraInfo, PointCloud2
 from staging import depths
 
 from depth_fg_seg import Segmenter
-from depth_fg_seg.outputs.topics import Messages
+from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.ros.context import build, message_type
 from depth_fg_seg.sources.calibration import Calibration
 from depth_fg_seg.sources.frameset import Frameset
+from depth_fg_seg.sources.message_types import TF
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.recording import ReadOptions
-from depth_fg_seg.sources.tf_messages import TF, TfMessage
+from depth_fg_seg.sources.tf_messages import TfMessage
 
 needs_tf = pytest.mark.skipif(not importlib.util.find_spec("tf2_msgs"), reason="tf2_msgs is not built: make setup")
 
