@@ -1,14 +1,16 @@
 """Results as one ROS 2 bag file, with the node's topics."""
 
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from depth_fg_seg.host.disk import replacing
 from depth_fg_seg.objects import ZoneState
 from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.outputs.topics import CLEAR_TOPIC, COUNT_TOPIC, OUTPUTS, VALID_TOPIC
-from depth_fg_seg.outputs.writer import Draft, WriteOptions, Writer, refuse_existing
+from depth_fg_seg.outputs.writer import WriteOptions, Writer, refuse_existing
 from depth_fg_seg.sources.message_types import BOOL, COUNT, TF
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF_TOPIC
 
@@ -35,6 +37,7 @@ class BagWriter(Writer):
             if topic not in (unasked[name] for name in unasked.keys() - options.extras)
         }
         self._bag: Any = None
+        self._open_files = ExitStack()
         self._connections: dict[str, Any] = {}
         self._time = self._shift = 0
 
@@ -60,17 +63,20 @@ class BagWriter(Writer):
                 del self._outputs[topic]
 
     def close(self) -> None:
-        if self._bag:
-            self._bag.close()
-            self._draft.finish(next(self._draft.folder.glob(f"*/*{self._path.suffix.lower()}")))
+        with self._open_files:
+            if self._bag:
+                self._bag.close()
+                next(self._bag.path.glob(f"*{self._draft.suffix}")).rename(self._draft)
 
     def _open(self) -> None:
         from rosbags import rosbag2
 
-        self._draft = Draft(self._path)
         storage = rosbag2.StoragePlugin["MCAP" if self._path.suffix.lower() == ".mcap" else "SQLITE3"]
-        self._bag = rosbag2.Writer(self._draft.folder / "bag", version=8, storage_plugin=storage)
-        self._bag.open()
+        with ExitStack() as files:
+            self._draft = files.enter_context(replacing(self._path))
+            bag = rosbag2.Writer(self._draft.with_name("bag"), version=8, storage_plugin=storage)
+            bag.open()
+            self._bag, self._open_files = bag, files.pop_all()
 
     def _write(self, topic: str, kind: str, message: Any) -> None:
         if message is not None:

@@ -1,8 +1,5 @@
 """What the writers of `run` have in common."""
 
-import os
-import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,16 +38,3 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
 def spreadsheet_text(text: str) -> str:
     """So that a spreadsheet does not run a name as a formula."""
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-
-class Draft:
-    """A hidden folder beside a file, in which it is written before it takes its place."""
-
-    def __init__(self, target: Path) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        self._target = target
-        self.folder = Path(tempfile.mkdtemp(".partial", f".{target.name}.", target.parent))
-
-    def finish(self, written: Path) -> None:
-        os.replace(written, self._target)
-        shutil.rmtree(self.folder)
