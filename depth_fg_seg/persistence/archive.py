@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import uuid
 import zipfile
 import zlib
 from functools import partial
@@ -16,6 +14,7 @@ import numpy as np
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.frames.limits import check_size
 from depth_fg_seg.geometry.poses import checked_pose
+from depth_fg_seg.host.disk import replacing
 from depth_fg_seg.parameters import METHODS
 from depth_fg_seg.persistence import format_1
 from depth_fg_seg.persistence.schema import FORMAT, MOST_KEYFRAMES, Header, SavedModel, layout
@@ -37,26 +36,11 @@ _DAMAGE = (
 
 
 def write(path: Path, saved: SavedModel) -> None:
-    """Replace the file in one step, so that a kill or a full disk leaves the old one whole."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                archive.writestr(_HEADER, json.dumps({"format": FORMAT, **saved.header._asdict()}))
-                for name, (kind, _) in layout(saved.header).items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(
-                            member, np.asarray(saved.arrays[name], kind, "C"), (1, 0), allow_pickle=False
-                        )
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_HEADER, json.dumps({"format": FORMAT, **saved.header._asdict()}))
+        for name, (kind, _) in layout(saved.header).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(saved.arrays[name], kind, "C"), (1, 0), allow_pickle=False)
 
 
 def read(path: Path, method: str, shape: tuple[int, int] | None) -> SavedModel:
