@@ -12,7 +12,7 @@ INTERFACES = str(Path(sys.prefix, "interfaces"))  # from build_interfaces.py
 sys.path[:0] = [str(ROOT / "test"), str(ROOT), INTERFACES]
 
 # Child processes find the package, and their DDS traffic stays on this machine and in this run.
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), INTERFACES, os.environ.get("PYTHONPATH")]))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*sys.path[:3], os.environ.get("PYTHONPATH")]))
 import_module("depth_fg_seg.ros.isolation").isolate()
 
 

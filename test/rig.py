@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from forked import Forked
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
@@ -52,6 +53,11 @@ def seconds_of(message):
     return round(message.header.stamp.sec + message.header.stamp.nanosec / 1e9, 6)
 
 
+def _inherited():
+    """Without the DDS profile that this process has set for itself."""
+    return {name: value for name, value in os.environ.items() if not name.endswith("_PROFILES_FILE")}
+
+
 class Rig:
     def __init__(self, folder):
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
@@ -85,25 +91,31 @@ class Rig:
         self.node.destroy_node()
         assert "Traceback" not in self.log
 
-    def start(self, *arguments, environment=None, command=NODE, **parameters):
+    def start(self, *arguments, environment=None, command=None, **parameters):
+        """With a command or an environment, the node starts from nothing, as a user's does."""
         for name, value in parameters.items():
             arguments += "-p", f"{name}:={str(value).lower() if isinstance(value, bool) else value}"
-        self.process = self.spawn([*command, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments], environment)
+        arguments = "--ros-args", "-r", f"__ns:={self.namespace}", *arguments
+        if command or environment:
+            self.process = self.spawn([*(command or NODE), *arguments], environment)
+        else:
+            self.process = self._fork("depth_fg_seg.ros.main", *arguments)
         return self
 
+    def play(self, *arguments):
+        return self._fork("depth_fg_seg.cli.main", "play", *arguments, "--ros-args", "-r", f"__ns:={self.namespace}")
+
     def spawn(self, command, environment=None):
-        inherited = {name: value for name, value in os.environ.items() if not name.endswith("_PROFILES_FILE")}
         with self._log.open("a") as log:
             process = subprocess.Popen(
-                list(map(str, command)), stdout=log, stderr=log, env=inherited | (environment or {})
+                list(map(str, command)), stdout=log, stderr=log, env=_inherited() | (environment or {})
             )
         self._others.append(process)
         return process
 
-    def play(self, *arguments):
-        return self.spawn(
-            [sys.executable, "-m", "depth_fg_seg", "play", *arguments, "--ros-args", "-r", f"__ns:={self.namespace}"]
-        )
+    def _fork(self, module, *arguments):
+        self._others.append(process := Forked(module, list(map(str, arguments)), _inherited(), self._log))
+        return process
 
     @property
     def log(self):
@@ -131,14 +143,17 @@ class Rig:
 
     def matched(self, *publishers):
         """Until the node and the test have each seen all of the other's topics."""
-        self.until(lambda: all(map(self._is_followed, publishers)))
+        self.until(lambda: self._look_at_publishers() and all(map(self._is_followed, publishers)))
         # Discovery keeps its order, so a node that answers a new client knows all that we made before it.
-        # The call changes nothing, but has the node look at its publishers.
-        self._clients.pop("set_parameters_atomically", None)
-        self.call("set_parameters_atomically", SetParametersAtomically)
+        del self._clients["set_parameters_atomically"]
+        self._look_at_publishers()
         self.until(lambda: all(map(self._is_followed, publishers)))
         self.until(lambda: self.node.count_publishers(f"{self.namespace}/foreground/mask"))
         return publishers[0]
+
+    def _look_at_publishers(self):
+        """A change of no parameter has the node do that now."""
+        return self.call("set_parameters_atomically", SetParametersAtomically).result.successful
 
     def _is_followed(self, publisher):
         """The node subscribes before it has seen a publisher, and takes on its QoS only afterwards."""

@@ -14,7 +14,7 @@ pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 from encoders import write_image
 from rcl_interfaces.srv import DescribeParameters, GetParameters
-from rig import image
+from rig import NODE, image
 from staging import VGA, depths
 
 from depth_fg_seg import Segmenter
@@ -125,7 +125,7 @@ def test_a_restart_from_a_saved_model_finds_someone_already_in_view(new_rig, tmp
 
 def test_a_refused_file_leaves_the_running_model(rig, tmp_path):
     path = tmp_path / "room.model"
-    rig.start(model_path=path).camera().show(*EMPTY)
+    rig.start(command=NODE, model_path=path).camera().show(*EMPTY)
     assert "compiling" not in rig.log
     path.write_text("not a model")
     assert "damaged" in rig.call("load_model").message
