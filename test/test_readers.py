@@ -140,3 +140,15 @@ def test_topics_are_chosen_by_what_they_carry_or_listed(bag_path):
         read(path)
     assert read(path, depth_topic="/left/z")[0].color is None  # not registered
     assert np.array_equal(read(path, depth_topic="right/z")[0].color, color)
+
+
+def test_each_camera_of_a_bag_gets_its_own_ignore_mask(bag_path):
+    with BagWriter(path := bag_path("mcap"), "mcap") as bag:
+        for camera in "left", "right":
+            bag.add_image(f"/{camera}/z", FRAMES[0][0], "16UC1", 0, frame_id=camera)
+        bag.add_image("/ignore/mask", np.full((24, 32), 1, np.uint8), "mono8", 0, frame_id="left")
+        bag.add_image("/filter/arm", np.full((12, 16), 2, np.uint8), "mono8", 0, frame_id="right")
+    assert read(path, depth_topic="/left/z")[0].ignore.min() == 1
+    assert read(path, depth_topic="/right/z")[0].ignore is None
+    (named,) = read(path, depth_topic="/right/z", ignore_topic="/filter/arm")
+    assert (named.ignore.shape, named.ignore.min(), named.color) == ((24, 32), 2, None)

@@ -46,6 +46,7 @@ def _reading_options() -> argparse.ArgumentParser:
     add("--depth-scale", type=_units_a_metre, metavar="N", help="units a metre (default: 1000; TUM 5000; float 1)")
     add("--depth-topic", metavar="TOPIC", help="in a bag with several")
     add("--color-topic", metavar="TOPIC", help="in a bag with several")
+    add("--ignore-topic", metavar="TOPIC", help="in a bag, if it is not ignore/mask")
     add("--no-color", action="store_true", help="use depth alone")
     add("--intrinsics", type=_intrinsics, metavar="FX,FY,CX,CY", help="in pixels, instead of the input's own")
     add("--camera-info", type=Path, metavar="YAML", help="a calibration file, instead of the input's own")

@@ -49,6 +49,7 @@ def read_options(arguments: Namespace, settings: Configuration, labels: bool = F
         settings.pairing,
         read_camera_info(arguments.camera_info) if arguments.camera_info else calibration,
         settings.node,
+        arguments.ignore_topic,
     )
 
 

@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from depth_fg_seg.parameters import Configuration
 from depth_fg_seg.ros.color_lens import ColorLens
-from depth_fg_seg.ros.geometry import Geometry, Located
+from depth_fg_seg.ros.side_inputs import PendingFrame, SideInputs
 from depth_fg_seg.ros.subscription import Follower
 from depth_fg_seg.sources.message_types import COMPRESSED, IMAGE, VIDEO_TYPES
 from depth_fg_seg.sources.messages import (
@@ -34,7 +34,7 @@ _log = logging.getLogger("depth_fg_seg")
 class Camera:
     """Calls `deliver` with each frame that is to be segmented, from the executor's thread."""
 
-    def __init__(self, node: Node, configuration: Configuration, deliver: Callable[[Located], None]) -> None:
+    def __init__(self, node: Node, configuration: Configuration, deliver: Callable[[PendingFrame], None]) -> None:
         self.configuration = configuration
         self.pairer = Pairer(configuration.pairing, live=not configuration.node.replay)
         self.received = self.dropped = 0
@@ -44,8 +44,8 @@ class Camera:
         self._depth = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(message, None))
         self._color = Follower(node, (IMAGE, COMPRESSED), queue, lambda message: self._receive(None, message))
         live = not configuration.node.replay
-        self._geometry = Geometry(node, configuration, live, lambda: self._receive(None, None))
-        self.ignore = self._geometry.ignore
+        self._side_inputs = SideInputs(node, configuration, live, lambda: self._receive(None, None))
+        self.ignore = self._side_inputs.ignore
         self._color_lens = ColorLens(node)
         self._alarm = node.create_timer(
             1.0, lambda: self._receive(None, None), clock=Clock(clock_type=ClockType.STEADY_TIME)
@@ -67,7 +67,7 @@ class Camera:
     def depth_topic(self) -> str:
         return self._depth.topic
 
-    def look_around(self, wants_color: bool) -> None:
+    def follow_publishers(self, wants_color: bool) -> None:
         """Follow the publishers, and explain a silence. Call this a few times a second."""
         settings, self.pairer.settings = self.configuration.node, self.configuration.pairing
         before = self._depth.topic
@@ -78,16 +78,16 @@ class Camera:
         self._color.follow(self._image_topics(settings.color_topic, COLOR_TRANSPORTS) if wants_color else [])
         self.pairer.expects_color = self._color.has_publisher or self._awaits_discovery(wants_color)
         infos = [*self._resolved(settings.camera_info_topic), _info_beside(self._depth.topic)]
-        self._geometry.configuration = self.configuration
-        self._geometry.look_around(infos, self._depth.topic)
-        self._color_lens.look_around(_info_beside(self._color.topic) if self._color.topic else "", infos)
-        self._geometry.tidy()
+        self._side_inputs.configuration = self.configuration
+        self._side_inputs.follow_publishers(infos, self._depth.topic)
+        self._color_lens.follow_publishers(_info_beside(self._color.topic) if self._color.topic else "", infos)
+        self._side_inputs.tidy()
         if (now := time.monotonic()) > self._complain_at:
             self._complain_at, self.silence = now + NEXT_COMPLAINT, self._explain_silence()
             _log.warning(self.silence)
 
     def close(self) -> None:
-        for follower in self._depth, self._color, self._color_lens, self._geometry:
+        for follower in self._depth, self._color, self._color_lens, self._side_inputs:
             follower.close()
         self._node.destroy_timer(self._alarm)
 
@@ -108,15 +108,15 @@ class Camera:
             if not (remaining and (depth or color)):
                 break
             depth, color = self._depth.take(), self._color.take()
-        if frames := self._geometry.locate(pairer.take(time.monotonic())):
+        if frames := self._side_inputs.settle(pairer.take(time.monotonic())):
             self._deliver_newest(frames, began)
-        if (deadline := min(pairer.deadline(), self._geometry.deadline)) < math.inf:
+        if (deadline := min(pairer.deadline(), self._side_inputs.deadline)) < math.inf:
             self._alarm.timer_period_ns = max(round((deadline - time.monotonic()) * 1e9), 1)
             self._alarm.reset()
         else:
             self._alarm.cancel()
 
-    def _deliver_newest(self, frames: list[Located], began: float) -> None:
+    def _deliver_newest(self, frames: list[PendingFrame], began: float) -> None:
         if not self.configuration.node.replay and (len(frames) > CATCH_UP or self._load > BUSY):
             self.dropped += len(frames) - 1
             frames = frames[-1:]

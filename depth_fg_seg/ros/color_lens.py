@@ -15,7 +15,7 @@ class ColorLens:
         self._info = Follower(node, (INFO,), 1, lambda _: None, Asleep())
         self._calibration: Calibration | None = None
 
-    def look_around(self, topic: str, depth_topics: Collection[str]) -> None:
+    def follow_publishers(self, topic: str, depth_topics: Collection[str]) -> None:
         """A topic that depth's calibration may come from proves nothing."""
         if topic != self._info.topic:
             self._calibration = None
@@ -23,7 +23,7 @@ class ColorLens:
         self._read()
 
     def problem(self, depth: Calibration | None) -> str:
-        if self._calibration is None:  # later ones are read by `look_around`, which is less often
+        if self._calibration is None:  # later ones are read by `follow_publishers`, which is less often
             self._read()
         return two_lenses(depth, self._calibration)
 

@@ -12,11 +12,11 @@ from depth_fg_seg.frames.checks import has_reading
 from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.ros.camera import Camera
-from depth_fg_seg.ros.ignore import IGNORE_TOPIC
 from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.subscription import silence_events
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.sources.frameset import Frameset
+from depth_fg_seg.sources.ignore_masks import IGNORE_TOPIC
 
 PERIOD = 1.0  # seconds
 _NO_FRAME = "no depth has arrived"

@@ -17,11 +17,11 @@ from depth_fg_seg.result import State
 from depth_fg_seg.ros import parameters
 from depth_fg_seg.ros.camera import Camera
 from depth_fg_seg.ros.diagnostics import Diagnostics
-from depth_fg_seg.ros.geometry import Located
 from depth_fg_seg.ros.logs import RosLog, noting_compilation
 from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.publishers import Publishers
 from depth_fg_seg.ros.services import Services
+from depth_fg_seg.ros.side_inputs import PendingFrame
 from depth_fg_seg.ros.subscription import Asleep, take
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.segmenter import Segmenter
@@ -96,7 +96,7 @@ class SegmenterNode(LifecycleNode):
 
     def _activate(self) -> None:
         self._camera = Camera(self, self._configuration, self._segment)
-        self._camera.look_around(self._segmenter.uses_color)
+        self._camera.follow_publishers(self._segmenter.uses_color)
 
     def _deactivate(self) -> None:
         self._validity.revoke()
@@ -113,7 +113,7 @@ class SegmenterNode(LifecycleNode):
         self._segmenter.reset()
         self._model.clear()
 
-    def _segment(self, frame: Located) -> None:
+    def _segment(self, frame: PendingFrame) -> None:
         assert self._camera
         assert self._outputs
         refused = self._model.error  # a service may mend this while the frame meets the wrong model
@@ -140,7 +140,7 @@ class SegmenterNode(LifecycleNode):
 
     def _tick(self) -> None:
         if self._camera:
-            self._camera.look_around(self._segmenter.uses_color)
+            self._camera.follow_publishers(self._segmenter.uses_color)
         # Only the stamp of /diagnostics needs simulated time, so a fast /clock need not wake us.
         for subscription in self.subscriptions:
             if subscription.msg_type.__name__ == "Clock":
@@ -164,7 +164,7 @@ class SegmenterNode(LifecycleNode):
         self._configuration = configuration
         if self._camera:
             self._camera.configuration = configuration
-            self._camera.look_around(self._segmenter.uses_color)
+            self._camera.follow_publishers(self._segmenter.uses_color)
 
     def _reset(self) -> str:
         self._segmenter.reset()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -14,6 +15,7 @@ from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.parameters import PairingSettings
 from depth_fg_seg.ros.context import build, has_tf, message_type
 from depth_fg_seg.sources.frameset import SECOND, Frameset
+from depth_fg_seg.sources.ignore_masks import IGNORE_TOPIC
 from depth_fg_seg.sources.message_types import IMAGE, INFO, TF
 from depth_fg_seg.sources.recording import Recording
 from depth_fg_seg.sources.tf_messages import STATIC_TOPIC, TF_TOPIC
@@ -33,12 +35,13 @@ class Player:
             latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             self._tf[False] = node.create_publisher(message_type(TF), TF_TOPIC, TF_QUEUE)
             self._tf[True] = node.create_publisher(message_type(TF), STATIC_TOPIC, latched)
-        self._info: Any = (
-            node.create_publisher(message_type(INFO), "depth/camera_info", QUEUE) if recording.has_calibration else None
-        )
-        self._color: Any = (
-            node.create_publisher(message_type(IMAGE), "color/image", QUEUE) if recording.has_color else None
-        )
+
+        def publisher(kind: str, topic: str, wanted: bool) -> Any:
+            return node.create_publisher(message_type(kind), topic, QUEUE) if wanted else None
+
+        self._info = publisher(INFO, "depth/camera_info", recording.has_calibration)
+        self._color = publisher(IMAGE, "color/image", recording.has_color)
+        self._ignore = publisher(IMAGE, IGNORE_TOPIC, recording.has_ignore)
         self._depth = node.create_publisher(message_type(IMAGE), "depth/image", QUEUE)
 
     @property
@@ -67,7 +70,7 @@ class Player:
             yield frameset
 
     def flush(self) -> None:
-        for publisher in filter(None, (self._depth, self._color, self._info, *self._tf.values())):
+        for publisher in filter(None, (self._depth, self._color, self._info, self._ignore, *self._tf.values())):
             publisher.wait_for_all_acked(Duration(seconds=5))
 
     def _publish(self, frameset: Frameset) -> None:
@@ -78,4 +81,7 @@ class Player:
             self._info.publish(new.camera_info(frameset.calibration.unambiguous()))
         if frameset.color is not None:
             self._color.publish(new.image(frameset.color, "bgr8"))
+        if self._ignore:  # one for each frame, so that the node lets no other stand in
+            ignore = np.zeros(frameset.depth.shape, np.uint8) if frameset.ignore is None else frameset.ignore
+            self._ignore.publish(new.image(ignore, "mono8"))
         self._depth.publish(new.depth(frameset.depth))

@@ -1,10 +1,11 @@
-"""Choosing a bag's depth, colour and calibration topics by what they carry."""
+"""Choosing a bag's topics by what they carry."""
 
 import re
 from pathlib import PurePosixPath
 from typing import Any
 
 from depth_fg_seg.parameters import NodeSettings
+from depth_fg_seg.sources.ignore_masks import IGNORE_TOPIC
 from depth_fg_seg.sources.messages import COLOR_TRANSPORTS, DEPTH_TRANSPORTS, DEPTH_TYPES, encoding_of, is_compressed
 from depth_fg_seg.sources.recording import ReadOptions
 
@@ -37,6 +38,7 @@ def choose_color(samples: Samples, depth: str, options: ReadOptions) -> str | No
         return None
     if options.color_topic:
         return _named(options.color_topic, colors, "colour")
+    colors.pop(choose_ignore(samples, depth, options) or "", None)
     colors = _originals(colors, COLOR_TRANSPORTS)
     colors = {topic: colors[topic] for topic in _preferred(colors, options.node, "color_topic")} or colors
     topics = [topic for topic, image in colors.items() if encoding_of(image) not in ("mono8", "8UC1")] or list(colors)
@@ -49,16 +51,30 @@ def choose_color(samples: Samples, depth: str, options: ReadOptions) -> str | No
 def choose_calibration(samples: Samples, image: str) -> str | None:
     """The nearest by name, of those with the image's frame_id. One without a frame_id must be the image's alone."""
 
-    def kinship(info: str, topic: str) -> int:
-        return len(set(PurePosixPath(info).parents) & set(PurePosixPath(topic).parents))
-
     def belongs(info: str) -> bool:
         if _frame(samples[info]):
             return _frame(samples[info]) == _frame(samples[image])
-        return kinship(info, image) == max(kinship(info, topic) for topic in _images(samples))
+        return _kinship(info, image) == max(_kinship(info, topic) for topic in _images(samples))
 
     infos = [topic for topic, message in samples.items() if not hasattr(message, "data") and belongs(topic)]
-    return max(infos, key=lambda info: (not _OUR_OUTPUT.fullmatch(info), kinship(info, image)), default=None)
+    return max(infos, key=lambda info: (not _OUR_OUTPUT.fullmatch(info), _kinship(info, image)), default=None)
+
+
+def choose_ignore(samples: Samples, depth: str, options: ReadOptions) -> str | None:
+    """The ignore/mask that is nearest by name, unless it has the frame_id of another camera."""
+    images = _images(samples)
+    if options.ignore_topic:
+        return _named(options.ignore_topic, images, "image")
+    depths = _originals(images, DEPTH_TRANSPORTS).values()
+    others = {_frame(each) for each in depths if encoding_of(each) in DEPTH_TYPES} - {_frame(images[depth])}
+    masks = [
+        topic for topic in images if f"/{topic}".endswith(f"/{IGNORE_TOPIC}") and _frame(images[topic]) not in others
+    ]
+    nearest = max((_kinship(topic, depth) for topic in masks), default=0)
+    masks = [topic for topic in masks if _kinship(topic, depth) == nearest]
+    if len(masks) > 1:
+        raise ValueError(f"the bag has several ignore masks ({', '.join(masks)}); choose one with --ignore-topic")
+    return masks[0] if masks else None
 
 
 def stated_unit(units: dict[str, float], depth: str) -> float:
@@ -75,6 +91,11 @@ def choose_tf(topics: set[str], depth: str) -> dict[str, bool]:
             outer = choose_tf(topics - found.keys(), str(space)) if all(found.values()) and space.name else {}
             return found | outer
     return {}
+
+
+def _kinship(first: str, second: str) -> int:
+    """How many namespaces two topics share."""
+    return len(set(PurePosixPath(first).parents) & set(PurePosixPath(second).parents))
 
 
 def _frame(message: Any) -> str:

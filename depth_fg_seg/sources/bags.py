@@ -11,9 +11,10 @@ from typing import Any
 
 from depth_fg_seg.sources import bag_topics
 from depth_fg_seg.sources.bag_file import BagFile
-from depth_fg_seg.sources.bag_poses import BagPoses, Placed
+from depth_fg_seg.sources.bag_side_inputs import BagFrame, BagSideInputs
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.frameset import SECOND, Frameset
+from depth_fg_seg.sources.ignore_masks import IgnoreMasks
 from depth_fg_seg.sources.messages import NO_VIDEO, color_capture, depth_capture, stamp_of
 from depth_fg_seg.sources.pairing import Pair, Pairer
 from depth_fg_seg.sources.recording import ReadOptions, Recording
@@ -27,7 +28,12 @@ _log = logging.getLogger("depth_fg_seg")
 def read(path: Path, files: list[Path], options: ReadOptions) -> Recording:
     bag = _Bag(path, [BagFile(file) for file in _parts(path, files)], options)
     return Recording(
-        bag.decoders, bag.length, bag.has_color, has_poses=bag.has_poses, has_calibration=bag.has_calibration
+        bag.decoders,
+        bag.length,
+        bag.has_color,
+        has_poses=bag.has_poses,
+        has_calibration=bag.has_calibration,
+        has_ignore=bag.has_ignore,
     )
 
 
@@ -68,20 +74,22 @@ class _Bag:
             *(Calibration.from_message(samples[info]) if info else None for info in (self._info, color_info))
         )
         self._tf = bag_topics.choose_tf({topic for file in files for topic in file.tf_topics}, depth)
+        self._ignore = bag_topics.choose_ignore(samples, depth, options)
         self._lens = lens_of(depth, options.pairing.depth_lens)
         self._given = options.calibration and replace(options.calibration, lens=self._lens)
         self.length = sum(file.counts[depth] for file in files)
         self.has_color, self.has_poses = self._color is not None, bool(self._tf)
-        self.has_calibration = bool(self._given or self._info)
+        self.has_calibration, self.has_ignore = bool(self._given or self._info), self._ignore is not None
 
     def decoders(self) -> Iterator[Callable[[], Frameset]]:
         pairer, calibrations = Pairer(self._options.pairing, live=False, expects_color=self.has_color), Calibrations()
         pairer.lens_problem = self._lens_problem
-        poses = BagPoses(self._options.pairing.odom_frame if self._tf else "")
-        for index, frame in enumerate(poses.placed(self._pairs(pairer, calibrations, poses))):
-            yield partial(self._decode, pairer, frame, self._given or calibrations.at(frame.pair[0].stamp), index)
+        side = BagSideInputs(self._options.pairing.odom_frame if self._tf else "", self.has_ignore)
+        for index, frame in enumerate(side.frames(self._pairs(pairer, calibrations, side))):
+            calibration = self._given or calibrations.at(frame.pair[0].stamp)
+            yield partial(self._decode, pairer, side.ignore, frame, calibration, index)
 
-    def _pairs(self, pairer: Pairer, calibrations: Calibrations, poses: BagPoses) -> Iterator[list[Pair]]:
+    def _pairs(self, pairer: Pairer, calibrations: Calibrations, side: BagSideInputs) -> Iterator[list[Pair]]:
         """Those that each message settles."""
 
         def add_info(info: Any) -> None:
@@ -96,8 +104,10 @@ class _Bag:
                 pairer.add_color(color_capture(message))
             elif topic == self._info:
                 add_info(message)
+            elif topic == self._ignore:
+                side.add_mask(message)
             else:
-                poses.add(message, self._tf[topic], file.ros1)
+                side.add_tf(message, self._tf[topic], file.ros1)
             yield pairer.take()
         yield pairer.take(math.inf)
 
@@ -107,7 +117,10 @@ class _Bag:
         return self._options.scale or (float(f"{1 / unit:.6g}") if 0 < unit <= 1 else None)
 
     def _messages(self) -> Iterator[tuple[BagFile, str, Any]]:
-        frames, topics = 0, {topic for topic in (self._depth, self._color, self._info, *self._tf) if topic}
+        frames, topics = (
+            0,
+            {topic for topic in (self._depth, self._color, self._info, self._ignore, *self._tf) if topic},
+        )
         for file in self._files:
             try:
                 for topic, message in file.messages(topics):
@@ -118,17 +131,16 @@ class _Bag:
                     f"{file.name} is truncated or damaged ({error}): reading stopped after depth frame {frames}"
                 )
 
-    def _decode(self, pairer: Pairer, frame: Placed, calibration: Calibration | None, index: int) -> Frameset:
+    def _decode(
+        self, pairer: Pairer, masks: IgnoreMasks, frame: BagFrame, calibration: Calibration | None, index: int
+    ) -> Frameset:
         try:
             frameset = pairer.decode(frame.pair)
         except ValueError as error:
             raise ValueError(f"{self._path}, frame {index + 1}: {error}") from None
-        frameset.calibration, frameset.pose, frameset.tf, frameset.name = (
-            calibration,
-            frame.pose,
-            frame.tf,
-            f"{index + 1:06}",
-        )
+        frameset.name, frameset.calibration = f"{index + 1:06}", calibration
+        frameset.pose, frameset.tf = frame.pose, frame.tf
+        frameset.ignore = masks.decode(frame.ignore, frameset.depth.shape)
         if self._given and not index:
             self._given.checked_camera(frameset.depth.shape)
         if self._options.fps:  # the bag's own TF does not hold at the new stamps

@@ -25,6 +25,7 @@ class ReadOptions:
     pairing: PairingSettings = field(default_factory=PairingSettings)
     calibration: Calibration | None = None  # the user's, instead of the input's own
     node: NodeSettings = field(default_factory=NodeSettings)  # its topics choose among those of a bag
+    ignore_topic: str | None = None
 
     @property
     def scale(self) -> float | None:
@@ -41,6 +42,7 @@ class Recording:
     stamped: bool = True  # False where the stamps only count from 0
     has_poses: bool = True  # False where no frameset has a pose or TF
     has_calibration: bool = True
+    has_ignore: bool = False
     names: Sequence[str] = ()  # of a folder's framesets
 
     def __iter__(self) -> Iterator[Frameset]:

@@ -3,6 +3,7 @@
 import importlib.util
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -10,6 +11,7 @@ pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 import robot
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from encoders import BagWriter
 from rig import image, pixels_of, qos, seconds_of
 from sensor_msgs.msg import CameraInfo, PointCloud2
 from staging import depths
@@ -17,6 +19,7 @@ from std_msgs.msg import Bool, UInt32
 from test_geometry import info_of, needs_tf, tf
 
 from depth_fg_seg import Segmenter
+from depth_fg_seg.cli.main import main
 from depth_fg_seg.geometry.quaternions import matrix_of, motion_of
 from depth_fg_seg.geometry.transforms import Transform
 from depth_fg_seg.ros.context import message_type
@@ -170,3 +173,26 @@ def test_a_replay_moves_a_zone_with_late_tf_and_pairs_early_masks(rig):
     states = [each.status[1].message for each in status]
     assert (set(states[10:26]), states[-2:]) == ({"clear"}, ["occupied"] * 2)
     assert not any(pixels_of(each)[:4, 4 * index : 4 * index + 3].any() for index, each in enumerate(static))
+
+
+def test_run_and_a_replay_use_the_ignore_masks_of_a_bag(rig, tmp_path):
+    pytest.importorskip("rosbags")
+    segmenter, expected = Segmenter(), []
+    with BagWriter(tmp_path / "bag", "mcap") as bag:
+        for index, depth in enumerate(depths() + depths(8, person=True)):
+            bag.delay = 0
+            bag.add_image("/camera/depth", depth, "16UC1", index / 10)
+            if index < 12:  # the last one stands in for two more frames
+                arm = np.zeros(depth.shape, np.uint8)
+                arm[40:70, 4 * index : 4 * index + 60] = 255
+                bag.delay = 0.25
+                bag.add_image("/ignore/mask", arm, "mono8", index / 10)
+            expected.append(segmenter.apply(depth, None, 1000 + index / 10, ignore=arm if index < 14 else None).mask)
+    assert not expected[13][arm > 0].any()
+    assert expected[14][arm > 0].any()
+    assert main(["run", str(tmp_path / "bag"), "--out", str(tmp_path / "out")]) == 0
+    assert np.array_equal([cv2.imread(str(path), 0) for path in sorted(tmp_path.glob("out/mask/*"))], expected)
+    rig.start(replay=True).state()
+    rig.play(tmp_path / "bag", "--rate", "50")
+    rig.until(lambda: len(rig.masks) == len(expected))
+    assert np.array_equal([pixels_of(mask) for mask in rig.masks], expected)

@@ -1,9 +1,10 @@
-"""ignore/mask, paired with depth by stamp."""
+"""ignore/mask, paired with depth by stamp, in the node and from a bag."""
 
 import logging
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -11,7 +12,6 @@ import cv2
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.frames.checks import same_aspect
 from depth_fg_seg.geometry.transforms import JUMP, SECOND
-from depth_fg_seg.ros.subscription import Follower
 from depth_fg_seg.sources.frameset import Capture
 from depth_fg_seg.sources.messages import color_capture
 from depth_fg_seg.sources.pairing import MOST_HELD, SILENCE
@@ -38,17 +38,20 @@ class IgnoreMasks:
         self._arrival = time.monotonic()
         self._masks.append(color_capture(message))
 
-    def awaits(self, stamp: int, topic: Follower) -> bool:
-        """Whether this frame's mask may still come. A replay takes no more masks than it needs."""
-        self._expected |= topic.has_publisher
+    def awaits(self, stamp: int, has_publisher: bool, take: Callable[[], Any]) -> bool:
+        """Whether this frame's mask may still come. `take` gives the next message or None.
+
+        A replay takes no more masks than it needs.
+        """
+        self._expected |= has_publisher
         if stamp < self._depth_stamp - JUMP:
             seam = (stamp + self._depth_stamp) / 2
             self._masks = deque((mask for mask in self._masks if mask.stamp < seam), self._masks.maxlen)
         self._depth_stamp = stamp
-        while (self._live or not self._has_reached(stamp)) and (message := topic.take()):
+        while (self._live or not self._has_reached(stamp)) and (message := take()):
             self.add(message)
         flowing = not self.problem or time.monotonic() - self._arrival < SILENCE
-        return topic.has_publisher and flowing and not self._has_reached(stamp)
+        return has_publisher and flowing and not self._has_reached(stamp)
 
     def partner(self, stamp: int) -> Capture | None:
         nearest = min(reversed(self._masks), key=lambda mask: abs(mask.stamp - stamp), default=None)

@@ -1,12 +1,14 @@
-"""Giving each frame of a bag its pose, and the TF messages that are to go out before it."""
+"""Giving each frame of a bag its pose, its ignore/mask, and the TF messages that are to go out before it."""
 
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import MOST_FRAMES, NotConnectedError, NoTransformError, NotYetError, Transform
+from depth_fg_seg.sources.frameset import Capture
+from depth_fg_seg.sources.ignore_masks import IgnoreMasks
 from depth_fg_seg.sources.pairing import LONGEST_LAG, MOST_HELD, Pair
 from depth_fg_seg.sources.robot_poses import RobotPoses
 from depth_fg_seg.sources.tf_messages import TfMessage, read_transforms
@@ -14,21 +16,27 @@ from depth_fg_seg.sources.tf_messages import TfMessage, read_transforms
 _log = logging.getLogger("depth_fg_seg")
 
 
-class Placed(NamedTuple):
+class BagFrame(NamedTuple):
     pair: Pair
     pose: Array | None
     tf: list[TfMessage]
+    ignore: Capture | None
 
 
-class BagPoses:
-    def __init__(self, odom_frame: str) -> None:
+class BagSideInputs:
+    def __init__(self, odom_frame: str, has_masks: bool) -> None:
         self._odom_frame, self._poses = odom_frame, RobotPoses()
+        self.ignore, self._has_masks = IgnoreMasks(live=False), has_masks
+        self._unread_masks: deque[Any] = deque(maxlen=MOST_HELD[False])
         self._unsent: list[TfMessage] = []
         self._static: dict[str, Transform] = {}
         self._why_none = ""
         self._any_pose = False
 
-    def add(self, data: bytes, static: bool, ros1: bool) -> None:
+    def add_mask(self, message: Any) -> None:
+        self._unread_masks.append(message)
+
+    def add_tf(self, data: bytes, static: bool, ros1: bool) -> None:
         try:
             message = TfMessage(read_transforms(data, ros1), static)
         except ValueError as error:
@@ -40,7 +48,7 @@ class BagPoses:
             message = TfMessage(list(self._static.values())[-MOST_FRAMES:], static)
         self._unsent.append(message)
 
-    def placed(self, batches: Iterable[list[Pair]]) -> Iterator[Placed]:
+    def frames(self, batches: Iterable[list[Pair]]) -> Iterator[BagFrame]:
         """The messages after the last frame go out with it."""
         last = None
         for frame in self._settled(batches):
@@ -52,21 +60,23 @@ class BagPoses:
         if last:
             yield last._replace(tf=last.tf + self._unsent)
 
-    def _settled(self, batches: Iterable[list[Pair]]) -> Iterator[Placed]:
+    def _settled(self, batches: Iterable[list[Pair]]) -> Iterator[BagFrame]:
         waiting: deque[Pair] = deque()
         for pairs in batches:
             waiting += pairs
             while pairs and waiting:
                 lag = waiting[-1][0].stamp - waiting[0][0].stamp
-                frame = self._place(waiting[0], 0 <= lag <= LONGEST_LAG and len(waiting) <= MOST_HELD[False])
+                frame = self._settle(waiting[0], 0 <= lag <= LONGEST_LAG and len(waiting) <= MOST_HELD[False])
                 if frame is None:
                     break
                 waiting.popleft()
                 yield frame
-        yield from filter(None, (self._place(pair, may_wait=False) for pair in waiting))
+        yield from filter(None, (self._settle(pair, may_wait=False) for pair in waiting))
 
-    def _place(self, pair: Pair, may_wait: bool) -> Placed | None:
+    def _settle(self, pair: Pair, may_wait: bool) -> BagFrame | None:
         pose = None
+        if self.ignore.awaits(pair[0].stamp, self._has_masks, self._take_mask) and may_wait:
+            return None
         if self._odom_frame:
             try:
                 pose, self._any_pose = self._poses.pose(self._odom_frame, pair[0].frame_id, pair[0].stamp), True
@@ -75,4 +85,7 @@ class BagPoses:
                     return None
                 self._why_none = str(error)
         tf, self._unsent = self._unsent, []
-        return Placed(pair, pose, tf)
+        return BagFrame(pair, pose, tf, self.ignore.partner(pair[0].stamp))
+
+    def _take_mask(self) -> Any:
+        return self._unread_masks.popleft() if self._unread_masks else None

@@ -13,10 +13,10 @@ from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import SECOND, NotConnectedError, NoTransformError, NotYetError
 from depth_fg_seg.parameters import Configuration, PairingSettings
 from depth_fg_seg.ros.context import has_tf
-from depth_fg_seg.ros.ignore import IGNORE_TOPIC, IgnoreMasks
 from depth_fg_seg.ros.subscription import Asleep, Follower
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.frameset import Capture
+from depth_fg_seg.sources.ignore_masks import IGNORE_TOPIC, IgnoreMasks
 from depth_fg_seg.sources.message_types import IMAGE, INFO, TF
 from depth_fg_seg.sources.messages import stamp_of
 from depth_fg_seg.sources.pairing import LONGEST_LAG, MOST_HELD, PATIENCE, Pair
@@ -30,7 +30,9 @@ INFO_WAIT = 0.1  # seconds that the first live frame waits for a camera_info
 
 
 @dataclass
-class Located:
+class PendingFrame:
+    """A depth image and what has been found for it, before any is decoded."""
+
     pair: Pair
     calibration: Calibration | None = None
     pose: Array | None = None
@@ -39,7 +41,7 @@ class Located:
     ignore: Capture | None = None
 
 
-class Geometry:
+class SideInputs:
     """Every pair comes out once, in order. While one waits, each message calls `wake`."""
 
     def __init__(self, node: Node, configuration: Configuration, live: bool, wake: Callable[[], None]) -> None:
@@ -47,7 +49,7 @@ class Geometry:
         self.deadline = math.inf  # when the oldest pair stops waiting
         self._node, self._live, self._wake = node, live, wake
         self._calibrations, self._poses = Calibrations(1) if live else Calibrations(), RobotPoses(not live)
-        self._group, self._waiting = Asleep(), deque[Located]()
+        self._group, self._waiting = Asleep(), deque[PendingFrame]()
         self._info = Follower(node, (INFO,), 1 if live else None, self._waking(self._add_info), self._group)
         queue = TF_QUEUE if live else None
         self._tf = Follower(node, (TF,), queue, self._waking(self._add_tf), self._group, raw=True)
@@ -65,7 +67,7 @@ class Geometry:
     def settings(self) -> PairingSettings:
         return self.configuration.pairing
 
-    def look_around(self, info_topics: Sequence[str], depth_topic: str) -> None:
+    def follow_publishers(self, info_topics: Sequence[str], depth_topic: str) -> None:
         lens = lens_of(depth_topic, self.settings.depth_lens)
         if lens != self._lens:
             self._info.close()  # so that a latched one comes again
@@ -80,16 +82,16 @@ class Geometry:
         if not self._waiting:
             self._take_messages(moving=not self._live)
 
-    def locate(self, pairs: list[Pair]) -> list[Located]:
+    def settle(self, pairs: list[Pair]) -> list[PendingFrame]:
         """Add these pairs, and take those that wait no longer."""
         if pairs and not self._started:  # the publishers may be newer than our last look
             self._started = True
-            self.look_around(self._info_topics, self._depth_topic)
-        self._waiting.extend(map(Located, pairs))
+            self.follow_publishers(self._info_topics, self._depth_topic)
+        self._waiting.extend(map(PendingFrame, pairs))
         if self._waiting:
             self._take_messages(moving=True)
         ready = []
-        while self._waiting and self._settle(self._waiting[0]):
+        while self._waiting and self._is_settled(self._waiting[0]):
             ready.append(self._waiting.popleft())
         if not self._waiting:
             self.deadline = math.inf
@@ -104,7 +106,7 @@ class Geometry:
     def _uses_tf(self) -> bool:
         return bool(self.settings.odom_frame) and has_tf()
 
-    def _settle(self, frame: Located) -> bool:
+    def _is_settled(self, frame: PendingFrame) -> bool:
         depth, patience = frame.pair[0], 0.0
         frame.calibration = self._calibrations.at(depth.stamp)
         if frame.calibration is None and self._info.has_publisher and not self._info_given_up:
@@ -116,7 +118,7 @@ class Geometry:
             patience = max(patience, self._patience_for(failure, depth))
         else:
             self._given_up_at = None
-        if self.ignore.awaits(depth.stamp, self._masks):
+        if self.ignore.awaits(depth.stamp, self._masks.has_publisher, self._masks.take):
             patience = max(patience, self.configuration.node.ignore_wait if self._live else PATIENCE)
         self.deadline = depth.arrival + patience
         if time.monotonic() < self.deadline and len(self._waiting) <= MOST_HELD[self._live]:
@@ -127,7 +129,7 @@ class Geometry:
             self._given_up_at = _end_of_poses(failure)
         return True
 
-    def _find_pose(self, frame: Located) -> NoTransformError | None:
+    def _find_pose(self, frame: PendingFrame) -> NoTransformError | None:
         depth, odom_frame = frame.pair[0], self.settings.odom_frame
         if not self._uses_tf:
             frame.why_no_pose = "tf2_msgs is not installed" if odom_frame else "odom_frame is empty"
