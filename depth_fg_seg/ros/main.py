@@ -32,8 +32,14 @@ def _run(node: Any) -> None:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
 
-    executor, stop, signalled = SingleThreadedExecutor(), threading.Event(), []
+    executor, stop = SingleThreadedExecutor(), threading.Event()
     executor.add_node(node)
+    # Python writes a signal's number here at once, whichever thread the signal lands on. 0 is the executor's end.
+    ended, end = os.pipe()
+    os.set_blocking(end, False)
+    signal.set_wakeup_fd(end)
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda *_: None)
 
     def spin() -> None:
         try:
@@ -41,18 +47,12 @@ def _run(node: Any) -> None:
             while not stop.is_set():
                 executor.spin_once()
         finally:
-            stop.set()
+            os.write(end, b"\0")
 
-    def on_signal(number: int, _: object) -> None:
-        signalled.append(number)
-        threading.Thread(target=stop.set).start()  # this thread may hold the event's lock
-
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, on_signal)
     spinner = threading.Thread(target=spin, name="executor", daemon=True)
     spinner.start()
-    while not stop.wait(0.5):  # a signal that lands on another thread does not end a plain wait
-        pass
+    signalled = os.read(ended, 1) != b"\0"
+    stop.set()
     node.finish()
     executor.wake()
     spinner.join(1.0)
