@@ -221,7 +221,7 @@ class Rig:
         transition.label, transition.id = label, number
         return self.call("change_state", ChangeState, transition=transition).success
 
-    def diagnostics(self, condition=lambda values: True, showing=()):
+    def diagnostics(self, condition=lambda values: True, showing=(), meanwhile=lambda: None):
         """The next of the node's reports that meets the condition. Frames to be shown meanwhile keep it fresh."""
         del self._diagnostics[:]
         frames = itertools.cycle(showing)
@@ -229,6 +229,7 @@ class Rig:
         def found():
             if showing:
                 self.show(next(frames))
+            meanwhile()
             for array in list(self._diagnostics):
                 (status,) = array.status
                 values = {each.key: each.value for each in status.values} | {

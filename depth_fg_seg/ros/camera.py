@@ -9,7 +9,9 @@ from typing import Any
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.parameters import Configuration
+from depth_fg_seg.ros import depth_limit
 from depth_fg_seg.ros.color_lens import ColorLens
 from depth_fg_seg.ros.side_inputs import PendingFrame, SideInputs
 from depth_fg_seg.ros.subscription import Follower
@@ -27,6 +29,7 @@ QUEUE = 16  # frames that may wait in DDS, so that we can count those we drop
 CATCH_UP = 4  # late frames that are all still segmented, if the node is mostly idle
 BUSY = 0.5  # share of the time
 FIRST_COMPLAINT, NEXT_COMPLAINT = 2.0, 30.0  # seconds of silence
+_CUT = "loses the scene beyond 10 m, and its publisher does not let us raise depth_max"
 
 _log = logging.getLogger("depth_fg_seg")
 
@@ -46,14 +49,15 @@ class Camera:
         live = not configuration.node.replay
         self._side_inputs = SideInputs(node, configuration, live, lambda: self._receive(None, None))
         self.ignore = self._side_inputs.ignore
-        self._color_lens = ColorLens(node)
+        self._color_lens, self._wants_color = ColorLens(node), False
+        self._limit = depth_limit.DepthLimit(node, lambda: self.follow_publishers(self._wants_color))
         self._alarm = node.create_timer(
             1.0, lambda: self._receive(None, None), clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
         self._alarm.cancel()
         self._idle_since = time.monotonic()
         self._complain_at = self._idle_since + FIRST_COMPLAINT
-        self._load = 0.0
+        self._load = self._switched_at = 0.0
 
     @property
     def color_status(self) -> str:
@@ -67,13 +71,18 @@ class Camera:
     def depth_topic(self) -> str:
         return self._depth.topic
 
+    @property
+    def depth_problem(self) -> str:
+        cut = self._limit.cuts_scene and self._depth.topic.endswith(depth_limit.TRANSPORT)
+        return f"{self._depth.topic} {_CUT}; raise it in the driver, or offer raw or zstd depth" if cut else ""
+
     def follow_publishers(self, wants_color: bool) -> None:
         """Follow the publishers, and explain a silence. Call this a few times a second."""
         settings, self.pairer.settings = self.configuration.node, self.configuration.pairing
-        before = self._depth.topic
-        self._depth.follow(self._image_topics(settings.depth_topic, DEPTH_TRANSPORTS))
-        if self._depth.topic != before and self._depth.topic.endswith("/compressedDepth") and self._depth.has_publisher:
-            _log.warning("compressedDepth has nothing beyond its publisher's depth_max, which is 10 m by default")
+        self._wants_color = wants_color
+        self._follow_depth()
+        if self._limit.asking:
+            return
         wants_color = wants_color and self.pairer.settings.use_color
         self._color.follow(self._image_topics(settings.color_topic, COLOR_TRANSPORTS) if wants_color else [])
         self.pairer.expects_color = self._color.has_publisher or self._awaits_discovery(wants_color)
@@ -87,9 +96,30 @@ class Camera:
             _log.warning(self.silence)
 
     def close(self) -> None:
-        for follower in self._depth, self._color, self._color_lens, self._side_inputs:
+        for follower in self._depth, self._color, self._color_lens, self._side_inputs, self._limit:
             follower.close()
         self._node.destroy_timer(self._alarm)
+
+    def accepts(self, frame: PendingFrame, depth: Array) -> bool:
+        """False for a frame that its transport has cut, if another transport has taken over."""
+        self._limit.check(depth)
+        if self.depth_problem:
+            _log.warning(self.depth_problem)
+        return frame.pair[0].arrival >= self._switched_at
+
+    def _follow_depth(self) -> None:
+        topics = self._image_topics(self.configuration.node.depth_topic, DEPTH_TRANSPORTS)
+        best = self._depth.first_offered(topics)
+        self._limit.follow_publisher(best if best.endswith(depth_limit.TRANSPORT) else "")
+        if self._limit.asking:
+            topics = []
+        elif self._limit.cuts_scene:
+            topics.sort(key=lambda each: each[0] == best)
+        before = self._depth.topic
+        self._depth.follow(topics)
+        if self._limit.cuts_scene and before == best != self._depth.topic:
+            self._switched_at = time.monotonic()
+            _log.warning(f"{best} {_CUT}, so {self._depth.topic} is used instead")
 
     def _awaits_discovery(self, wants_color: bool) -> bool:
         """A replay's first depth frames may come before we have seen its colour publisher."""

@@ -118,6 +118,7 @@ class Diagnostics:
             return DiagnosticStatus.ERROR, self._lost_zones
         warnings = (
             self._model.warning,
+            camera.depth_problem,
             f"poses are {self._poses()}" if self._hint is PoseHint.DISTRUSTED else "",
             camera.ignore.problem and f"{IGNORE_TOPIC} is {camera.ignore.status}",
         )

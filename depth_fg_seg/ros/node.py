@@ -119,11 +119,10 @@ class SegmenterNode(LifecycleNode):
         refused = self._model.error  # a service may mend this while the frame meets the wrong model
         try:
             frameset = self._camera.pairer.decode(frame.pair)
-            frameset.calibration, frameset.pose = frame.calibration, frame.pose
-            frameset.zone_frames, frameset.ignore = (
-                frame.zone_frames,
-                self._camera.ignore.decode(frame.ignore, frameset.depth.shape),
-            )
+            if not self._camera.accepts(frame, frameset.depth):
+                return
+            frameset.calibration, frameset.pose, frameset.zone_frames = frame.calibration, frame.pose, frame.zone_frames
+            frameset.ignore = self._camera.ignore.decode(frame.ignore, frameset.depth.shape)
             result = frameset.segment(self._segmenter)
         except (ValueError, MemoryError) as error:
             _log.error(f"a frame is dropped: {error or 'out of memory'}")

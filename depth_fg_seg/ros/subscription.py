@@ -58,6 +58,9 @@ class Follower:
     def topic(self) -> str:
         return self._link.topic if self._link else ""
 
+    def first_offered(self, candidates: Sequence[tuple[str, str]]) -> str:
+        return next((topic for topic, _ in candidates if self._offered(topic)), "")
+
     def follow(self, candidates: Sequence[tuple[str, str]]) -> None:
         """Subscribe to the first (topic, usual type) that has a publisher, else to the very first; or to none."""
         found = next(filter(None, (self._offered(topic) for topic, _ in candidates)), None)
