@@ -13,12 +13,35 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.g
 from staging import room
 
 from depth_fg_seg.ros.isolation import isolate
-from depth_fg_seg.simulation import scene
+from depth_fg_seg.simulation import paths, scene
+from depth_fg_seg.simulation.drive import Drive, pinhole
+from depth_fg_seg.simulation.people import Person
 
 isolate()
 
 SIZES = {"320x240": (240, 320), "640x480": (480, 640), "1280x720": (720, 1280), "1920x1080": (1080, 1920)}
 VGA = SIZES["640x480"]
+RATE = 30  # Hz
+MOTIONS = {"at rest": paths.Path(x=-1.0), "driving": paths.Path([0.2, 1.8], x=[-1.5, -0.5], yaw=[-4, 6])}
+
+
+class Film:
+    """Two people walk into an office. It plays forward and then backward, so it can go on for any time."""
+
+    seconds = 2
+
+    def __init__(self, shape, motion="at rest"):
+        people = [
+            Person(paths.Path([0.5, 2], x=2.0, y=[-2.6, -0.5])),
+            Person(paths.Path([0.5, 2], x=[2.4, 2.8], y=[2.7, 0.7])),
+        ]
+        self.drive = Drive(path=MOTIONS[motion], people=people, camera=pinhole(shape), seed=2718)
+        frames = (self.drive.at(index / RATE) for index in range(self.seconds * RATE + 1))
+        self.depths, self.photos, self.truths = zip(*((f.reading, f.photo, f.truth) for f in frames), strict=True)
+
+    def at(self, time):
+        """The film's own time."""
+        return self.seconds - abs(time % (2 * self.seconds) - self.seconds)
 
 
 def walk(shape, count=60):
