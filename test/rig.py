@@ -80,15 +80,19 @@ class Rig:
                 continue
 
     def close(self):
-        for process in [self.process, *self._others]:
-            if process and process.poll() is None:
-                process.send_signal(signal.SIGCONT)
-                process.terminate()
-                process.wait(PATIENCE)
         self._closing = True
         self._executor.wake()
         self._thread.join()
-        self.node.destroy_node()
+        try:
+            for process in self._others:
+                if process.poll() is None:
+                    process.send_signal(signal.SIGCONT)
+                    process.terminate()
+                    process.wait(PATIENCE)
+        finally:
+            for process in self._others:
+                process.kill()
+            self.node.destroy_node()
         assert "Traceback" not in self.log
 
     def start(self, *arguments, environment=None, command=None, **parameters):

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.geometry.transforms import SECOND, NotConnectedError, NoTransformError, NotYetError
 from depth_fg_seg.parameters import Configuration, PairingSettings
-from depth_fg_seg.ros.context import has_tf
+from depth_fg_seg.ros.context import has_tf, message_type
 from depth_fg_seg.ros.subscription import Asleep, Follower
 from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.frameset import Capture
@@ -27,6 +28,7 @@ from depth_fg_seg.sources.zone_frames import ZoneFrames
 TF_QUEUE, STATIC_QUEUE = 250, 100  # messages that may wait in DDS; a longer queue costs CPU while it is full
 MOST_TAKEN = 5000  # messages at once, so that a flood cannot hold up the frames
 INFO_WAIT = 0.1  # seconds that the first live frame waits for a camera_info
+_AFTER_STAMP = 12  # bytes into a serialised message with a header
 
 
 @dataclass
@@ -50,7 +52,7 @@ class SideInputs:
         self._node, self._live, self._wake = node, live, wake
         self._calibrations, self._poses = Calibrations(1) if live else Calibrations(), RobotPoses(not live)
         self._group, self._waiting = Asleep(), deque[PendingFrame]()
-        self._info = Follower(node, (INFO,), 1 if live else None, self._waking(self._add_info), self._group)
+        self._info = Follower(node, (INFO,), 1 if live else None, self._waking(self._add_info), self._group, raw=True)
         queue = TF_QUEUE if live else None
         self._tf = Follower(node, (TF,), queue, self._waking(self._add_tf), self._group, raw=True)
         self._static = Follower(
@@ -60,6 +62,7 @@ class SideInputs:
         self._masks = Follower(node, (IMAGE,), queue, self._waking(self.ignore.add), self._group)
         self._info_topics: Sequence[str] = ()
         self._depth_topic = self._lens = ""
+        self._last_info = b"", ""
         self._started = self._info_given_up = False
         self._given_up_at: float | None = None  # where the poses ended when a replay last stopped waiting
 
@@ -166,8 +169,11 @@ class SideInputs:
 
         return callback
 
-    def _add_info(self, info: Any) -> None:
-        self._calibrations.add(stamp_of(info), Calibration.from_message(info, self._lens))
+    def _add_info(self, data: bytes) -> None:
+        """A driver sends the same one with each frame, which needs no decoding."""
+        if (content := (data[_AFTER_STAMP:], self._lens)) != self._last_info:
+            self._last_info, info = content, deserialize_message(data, message_type(INFO))
+            self._calibrations.add(stamp_of(info), Calibration.from_message(info, self._lens))
 
     def _add_tf(self, data: bytes, static: bool = False) -> None:
         try:
