@@ -6,11 +6,12 @@ import numpy as np
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.frames.checks import has_reading, millimetres
 from depth_fg_seg.outputs.drawing import Annotations
-from depth_fg_seg.outputs.segmented import Segmented
+from depth_fg_seg.outputs.segmented import Segmented, around
 from depth_fg_seg.result import State
 from depth_fg_seg.sources.frameset import Frameset
 
 _HALF_BRIGHT = 3.0  # metres; a fixed curve, so that the picture does not pulse
+_REDDEN = np.array([[0.4, 0, 0, 0], [0, 0.4, 0, 0], [0, 0, 0.4, 153]])
 _METRES = np.arange(65536) / 1000
 _SHADES = np.where(has_reading(_METRES), 1 + 254 / (1 + (_METRES / _HALF_BRIGHT) ** 2), 0).astype(np.uint8)
 
@@ -36,7 +37,8 @@ def overlay(frame: Segmented) -> Array:
         if frameset.color is None
         else cv2.resize(frameset.color, frameset.depth.shape[::-1])
     )
-    cv2.add(cv2.convertScaleAbs(picture, alpha=0.4), (0.0, 0.0, 153.0, 0.0), picture, result.mask)
+    part = around(result.mask)
+    cv2.copyTo(cv2.transform(picture[part], _REDDEN), result.mask[part], picture[part])
     if annotations := frame.annotations():
         annotations.draw(picture)
     return picture if result.state is State.TRACKING else captioned(picture, result.state.value)

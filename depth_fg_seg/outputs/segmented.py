@@ -60,13 +60,15 @@ class Segmented:
         return thinned(points, self.voxel_size) if self.voxel_size and len(points) else points
 
     def foreground_depth(self) -> Array:
-        return np.where(self.result.mask, self.frameset.depth, self._blank)
+        return cv2.copyTo(self.frameset.depth, self.result.mask, self._blank())
 
     def static_depth(self) -> Array:
         mask, ignore = self.result.mask, self.frameset.ignore
-        side = 2 * max(round(MARGIN * max(mask.shape)), 1) + 1
-        moving = cv2.dilate(mask if ignore is None else mask | ignore, np.ones((side, side), np.uint8))
-        return np.where(moving, self._blank, self.frameset.depth)
+        moving, margin = mask if ignore is None else mask | ignore, max(round(MARGIN * max(mask.shape)), 1)
+        static, part = self.frameset.depth.copy(), around(moving, margin)
+        widened = cv2.dilate(moving[part], np.ones((2 * margin + 1,) * 2, np.uint8))
+        cv2.copyTo(self._blank(part), widened, static[part])
+        return static
 
     def background_depth(self) -> Array | None:
         millimetres = self.segmenter.background()
@@ -74,10 +76,15 @@ class Segmented:
             return millimetres
         return np.where(millimetres, millimetres / np.float32(1000), np.float32("nan"))
 
-    @property
-    def _blank(self) -> Array:
-        kind = self.frameset.depth.dtype
-        return np.array(np.nan if kind.kind == "f" else 0, kind)
+    def _blank(self, part: tuple[slice, ...] = ()) -> Array:
+        depth = self.frameset.depth[part]
+        return np.full(depth.shape, np.nan if depth.dtype.kind == "f" else 0, depth.dtype)
+
+
+def around(mask: Array, margin: int = 1) -> tuple[slice, slice]:
+    """The rows and columns that hold all of a mask and a margin. With a margin, they are never empty."""
+    left, top, width, height = cv2.boundingRect(mask)
+    return slice(max(top - margin, 0), top + height + margin), slice(max(left - margin, 0), left + width + margin)
 
 
 def thinned(points: Array, voxel_size: float) -> Array:
