@@ -120,12 +120,11 @@ class Calibration:
         """Metres right, down and forward, for each reading in the mask."""
         if (camera := self.camera(depth.shape)) is None:
             raise ValueError(self.problem)
-        rows, columns = np.divmod(np.flatnonzero(mask > 0), mask.shape[1])
-        z = depth[rows, columns]
-        measured = has_reading(z)
-        z = z[measured] * (1.0 if depth.dtype.kind == "f" else 1e-3)
-        right, down = _rays(camera, rows[measured], columns[measured])
-        return np.column_stack((right * z, down * z, z)).astype("<f4")
+        pixels = np.flatnonzero(mask > 0)
+        measured = has_reading(z := depth.take(pixels))
+        z = z[measured] / np.float32(1 if depth.dtype.kind == "f" else 1000)
+        right, down = _rays(camera, pixels[measured])
+        return np.column_stack((right * z, down * z, z)).astype("<f4", copy=False)
 
     def _matrix(self) -> tuple[float, ...]:
         return _left_part(self.fields["p"]) if self.rectified and self.fields["p"][0] else self.fields["k"]
@@ -148,14 +147,12 @@ class Calibrations:
         return max(begun, key=lambda change: change[0])[1] if begun else None
 
 
-def _rays(camera: CameraModel, rows: Array, columns: Array) -> tuple[Array, Array]:
+def _rays(camera: CameraModel, pixels: Array) -> Array:
     """Undoing a lens is slow, so each pixel's ray is found once."""
-    if not any(camera.distortion):
-        return camera.rays(rows, columns)
-    known, pixels = _known_rays(camera), rows * camera.shape[1] + columns
-    new = np.isnan(known[0, pixels])
-    known[:, pixels[new]] = camera.rays(rows[new], columns[new])
-    return known[0, pixels], known[1, pixels]
+    known = _known_rays(camera)
+    new = pixels[np.isnan(known[0].take(pixels))]
+    known[:, new] = camera.rays(*np.divmod(new, camera.shape[1]))
+    return known.take(pixels, axis=1)
 
 
 @lru_cache(1)
