@@ -1,6 +1,7 @@
 """Reading bag files from the front, for those whose index was never written or is cut off.
 
-rosbags refuses such files whole. Each reader yields all that is there, then raises EOFError.
+rosbags refuses such files whole. The mcap package drops the chunk that is cut, which holds about 1 MiB: of 60 images
+at 160x120 it lost up to 21, and all of a short recording. Each reader here yields all there is, then raises EOFError.
 """
 
 import bz2
