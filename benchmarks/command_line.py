@@ -1,4 +1,4 @@
-"""The depth_fg_seg command: python benchmarks/command_line.py [run] [memory] [help_text]"""
+"""The depth_fg_seg command, on a drive: python benchmarks/command_line.py [sizes] [outputs] [memory] [help_text]"""
 
 import os
 import subprocess
@@ -7,10 +7,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import SIZES, VGA, choose, heading, row, walk
+import numpy as np
+from common import RATE, SIZES, VGA, Film, choose, heading, row
 from encoders import write_clip
 
+from depth_fg_seg import Segmenter
+from depth_fg_seg.cli.arguments import EXTRAS
+
 COMMAND = [sys.executable, "-m", "depth_fg_seg"]
+PIXELS = 100_000_000  # in each clip, so that each size takes about as long
 ONLY_CODECS = """
 import sys, pathlib, cv2, numpy
 clip, out = map(pathlib.Path, sys.argv[1:])
@@ -27,37 +32,62 @@ def measured(*command):
     began = time.monotonic()
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     assert status == 0
-    return time.monotonic() - began, usage.ru_utime + usage.ru_stime, round(usage.ru_maxrss / 1024)
+    return np.array([time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024])
 
 
-def long_clip(folder, shape, count, color):
-    write_clip(folder, [(depth, picture if color else None, 0) for depth, picture, _ in walk(shape, 50)], fps=30)
-    for number in range(50, count):
-        for name in ("depth/d", "input/in")[: 1 + color]:
-            os.link(folder / f"{name}{number % 50 + 1:06}.png", folder / f"{name}{number + 1:06}.png")
-    return folder
+class Clips:
+    """A film as folders of any length."""
+
+    def __init__(self, shape):
+        self._folder, self._film = tempfile.TemporaryDirectory(), Film(shape, "driving")
+        self.root, camera = Path(self._folder.name), self._film.drive.camera
+        self._intrinsics = f"{camera.fx},{camera.fy},{camera.cx},{camera.cy}"
+        write_clip(self.root / "film", [(*each, 0) for each in zip(self._film.depths, self._film.photos, strict=True)])
+
+    def folder(self, count, color):
+        if not (clip := self.root / f"{count}_{color}").exists():
+            for name in ("depth/d", "input/in")[: 1 + color]:
+                (clip / name).parent.mkdir(parents=True)
+                for index in range(count):
+                    shown = round(self._film.at(index / RATE) * RATE)
+                    os.link(self.root / f"film/{name}{shown + 1:06}.png", clip / f"{name}{index + 1:06}.png")
+        return clip
+
+    def run(self, count, color, out="out", *options):
+        options += "--intrinsics", self._intrinsics, "--overwrite", "--out", self.root / out
+        return measured(*COMMAND, "run", self.folder(count, color), *options)
+
+    def codecs(self, count, color):
+        return measured(sys.executable, "-c", ONLY_CODECS, self.folder(count, color), self.root / "out")
 
 
-def run():
-    heading("Size", "Frames", "Input", "`run`, s", "Decoding and encoding alone, s", "Ratio", "Ratio of CPU times")
+def for_a_frame(measure, count, *arguments):
+    """The time and the CPU time in ms, without those of starting."""
+    short = measure(2, *arguments)
+    return 1000 * (measure(2 + count, *arguments) - short)[:2] / count
+
+
+def sizes():
+    heading("Size", "Input", "`run`, ms a frame", "CPU", "Decoding and encoding alone, ms", "CPU")
     for size, shape in SIZES.items():
+        clips, count = Clips(shape), max(PIXELS // (shape[0] * shape[1]), 120)
         for color in False, True:
-            with tempfile.TemporaryDirectory() as folder:
-                count = 1000 if shape <= VGA else 200
-                clip, out = long_clip(Path(folder, "clip"), shape, count, color), Path(folder, "out")
-                ours = min(measured(*COMMAND, "run", clip, "--out", out, "--overwrite") for _ in range(2))
-                codecs = min(measured(sys.executable, "-c", ONLY_CODECS, clip, out) for _ in range(2))
-            row(
-                size, count, "RGB-D" if color else "depth", ours[0], codecs[0], ours[0] / codecs[0], ours[1] / codecs[1]
-            )
+            figures = [for_a_frame(measure, count, color) for measure in (clips.run, clips.codecs)]
+            row(size, "RGB-D" if color else "depth", *np.ravel(figures))
+
+
+def outputs():
+    heading("640x480 depth, to", "`run`, ms a frame", "CPU")
+    clips, extras = Clips(VGA), [f"--{name.replace('_', '-')}" for name in EXTRAS]
+    for out, *options in ["masks"], ["every_folder", *extras], ["bag.mcap"], ["bag.db3"], ["video.mp4"]:
+        row(out, *for_a_frame(clips.run, 240, False, out, *options))
 
 
 def memory():
     heading("Frames", "Peak memory of `run`, MB")
-    for count in 1000, 10_000:
-        with tempfile.TemporaryDirectory() as folder:
-            clip = long_clip(Path(folder, "clip"), VGA, count, color=False)
-            row(count, measured(*COMMAND, "run", clip, "--out", Path(folder, "out"))[2])
+    clips = Clips(VGA)
+    for count in 500, 5000:
+        row(count, round(clips.run(count, False)[2]))
 
 
 def help_text():
@@ -65,4 +95,5 @@ def help_text():
 
 
 if __name__ == "__main__":
-    choose([run, memory, help_text])
+    Segmenter().warm_up()  # fills the cache
+    choose([sizes, outputs, memory, help_text])

@@ -1,4 +1,4 @@
-"""The camera and the node on two hosts, with 5% packet loss and then a cut of 10 s.
+"""The camera, at 15 Hz with /tf, and the node on two hosts, with 5% packet loss and then a cut of 10 s.
 
 python benchmarks/two_hosts.py; needs root, iproute2 and nftables. The hosts are network namespaces
 that are joined only to each other, and each has its own shared memory.
@@ -32,16 +32,18 @@ def lose(percent):
 
 
 def measure():
-    from common import SIZES, heading, row
-    from node import NODE, context, film, paced, running
+    from common import SIZES, Film, heading, row
+    from rig import NODE
+    from robot_rig import Recorded, running
 
-    os.environ.update(
-        PROFILE, ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET", ROS_LOCALHOST_ONLY="0"
-    )  # the wire is all there is
+    from depth_fg_seg.ros import context
+
+    # The wire is all there is.
+    os.environ.update(PROFILE, ROS_AUTOMATIC_DISCOVERY_RANGE="SUBNET", ROS_LOCALHOST_ONLY="0")
     context.start([])
-    messages = film(SIZES["320x240"])
+    recorded = Recorded(Film(SIZES["320x240"], "driving"))
     heading("Link", "Seconds", "Masks a second", "First mask after, s", "Median latency, ms", "Last, ms")
-    with running(messages, [*on(ROBOT), *NODE], environment=PROFILE) as rig:
+    with running(recorded, [*on(ROBOT), *NODE], environment=PROFILE) as rig:
         for name, percent, seconds in (
             ("clean", 0, 4),
             ("5% loss", 5, 12),
@@ -52,8 +54,8 @@ def measure():
             lose(percent)
             rig.masks.clear()
             began, first = time.monotonic(), None
-            for message in paced(messages, seconds, rate=15):
-                rig.send(message)
+            while time.monotonic() < began + seconds:
+                rig.stream(0.1, speed=0.5)
                 first = first or (time.monotonic() - began if rig.masks else None)
             latencies = (first, np.median(rig.masks), rig.masks[-1]) if rig.masks else ("",) * 3
             row(name, seconds, len(rig.masks) / (time.monotonic() - began), *latencies)
