@@ -18,6 +18,7 @@ from depth_fg_seg import Segmenter
 from depth_fg_seg.cli.main import main
 from depth_fg_seg.evaluation.curves import curve, histograms
 from depth_fg_seg.evaluation.metrics import mean_ranks
+from depth_fg_seg.evaluation.peers import PEERS, Peer
 
 FRAMES = film()
 COMMAND = [sys.executable, "-m", "depth_fg_seg"]
@@ -54,7 +55,8 @@ def test_run_gives_the_masks_of_the_python_api(clip, out, kind, capsys):
     if kind != "folder":
         pytest.importorskip("rosbags")
         clip = write_bag(clip.with_name("a.bag" if kind == "ros1" else "bag"), FRAMES, kind)
-    assert command("run", clip, "--out", out, "--probability", "--foreground-depth") == 0
+    assert command("run", clip, "--out", out, "--probability", "--foreground-depth", "--background") == 0
+    assert np.median(abs(pictures(out / "background")[-1] - FRAMES[0][0].astype(int))) < 50
     assert np.array_equal(masks := pictures(out / "mask"), calibrated_masks(FRAMES, None if kind == "folder" else K))
     assert np.array_equal(pictures(out / "probability") > 127, masks > 0)
     assert np.array_equal(pictures(out / "foreground_depth"), [frame[0] for frame in FRAMES] * (masks > 0))
@@ -68,11 +70,14 @@ def test_run_writes_a_bag_with_the_nodes_topics(tmp_path, suffix):
     from depth_fg_seg.outputs.bag_types import BagTypes
 
     out = tmp_path / f"out{suffix}"
-    assert command("run", write_bag(tmp_path / "in", FRAMES), "--out", out) == 0
+    assert command("run", write_bag(tmp_path / "in", FRAMES), "--out", out, "--background") == 0
     decode, topics = BagTypes().store.deserialize_cdr, {}
     with rosbag2.Reader(out) as reader:
         for connection, _, data in reader.messages():
             topics.setdefault(connection.topic, []).append(decode(data, connection.msgtype))
+        offers = {each.topic: each.ext.offered_qos_profiles[0].durability.name for each in reader.connections}
+    assert (offers["/foreground/valid"], offers["/foreground/mask"]) == ("TRANSIENT_LOCAL", "VOLATILE")
+    assert ("/background/depth" in topics, "/foreground/overlay" in topics) == (True, False)
     assert np.array_equal(
         [mask.data.reshape(120, 160) for mask in topics["/foreground/mask"]], calibrated_masks(FRAMES, K)
     )
@@ -94,9 +99,13 @@ def test_run_overwrites_nothing_unasked(clip, out):
     assert command("run", clip, "--out", out) == 0
     assert command("run", clip, "--out", out, "--set", "threshold=1") == 1
     assert pictures(out / "mask").any()
+    write_image(out / "mask/of_a_longer_clip.png", np.full((120, 160), 255, np.uint8))
     assert command("run", clip, "--out", out, "--set", "threshold=1", "--overwrite") == 0
     assert users_own.exists()
     assert not pictures(out / "mask").any()
+    (taken := clip / "taken.avi").write_text("mine")
+    assert command("run", clip, "--out", taken) == command("run", clip, "--out", clip / "b", "--save-model", taken) == 1
+    assert taken.read_text() == "mine"
 
 
 def test_run_goes_on_from_a_saved_model(tmp_path, out):
@@ -147,6 +156,12 @@ def test_run_takes_the_nodes_parameter_file(clip, out, text):
     assert np.array_equal(pictures(out / "mask"), masks_of(((d, None, t) for d, _, t in FRAMES), max_depth=3))
 
 
+def test_a_parameter_file_has_at_most_one_mebibyte(clip, out, capsys):
+    (file := clip / "node.yaml").write_text("max_depth: 3".ljust(2**20 + 1))
+    assert command("run", clip, "--out", out, "--params-file", file) == 1
+    assert "over 1 MiB" in capsys.readouterr().err
+
+
 def bag_without_depth(folder):
     pytest.importorskip("rosbags")
     with BagWriter(folder / "only.bag", "ros1") as bag:
@@ -170,6 +185,7 @@ def damaged(folder):
         (damaged, [], "d000003.png is damaged"),
         (damaged, ["--set", "treshold=1"], "nearest is 'threshold'"),
         (damaged, ["--set", "threshold=0,5"], "must be a number"),
+        (damaged, ["--intrinsics", "9,9,9,9", "--camera-info", "a.yaml"], "either --intrinsics or --camera-info"),
     ],
 )
 def test_bad_input_gets_one_line(tmp_path, out, prepare, options, cause, capfd):
@@ -184,11 +200,12 @@ def test_ctrl_c_leaves_valid_output(clip, out):
     for number in range(21, 5000):
         (clip / f"depth/d{number:06}.png").symlink_to("d000020.png")
         (clip / f"input/in{number:06}.png").symlink_to("in000020.png")
-    process = subprocess.Popen([*COMMAND, "run", clip, "--out", out], stderr=subprocess.PIPE)
+    model = clip / "room.model"
+    process = subprocess.Popen([*COMMAND, "run", clip, "--out", out, "--save-model", model], stderr=subprocess.PIPE)
     while process.poll() is None and not (out / "mask/d000030.png").exists():
         time.sleep(0.005)
     process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1], process.returncode) == (b"", 130)
+    assert (process.communicate()[1], process.returncode, model.exists()) == (b"", 130, False)
     masks = pictures(out / "mask")
     assert 30 <= len(masks) == len((out / "frames.csv").read_text().splitlines()) - 1 < 4999
     assert np.array_equal(masks[:20], masks_of(FRAMES))
@@ -243,6 +260,38 @@ def test_eval_scores_saved_masks_frame_by_frame(tmp_path, out, capsys):
     assert command("eval", clip, *options) == 1
     assert "has no mask, or several, for the labelled frame" in capsys.readouterr().err
     assert command("run", clip, "--out", out / "a.mcap", "--method", "knn") == 1
+
+
+def test_eval_keeps_to_the_temporal_roi_and_draws_the_three_worst_frames(tmp_path, out):
+    labels = {number: box((120, 160), 0.8, 1, 0, (number - 10) / 80) * np.uint8(255) for number in range(11, 20)}
+    clip = write_clip(tmp_path / "set/a/b/c", [FRAMES[0]] * 8 + [FRAMES[12]] * 12, labels)
+    (clip / "temporalROI.txt").write_text("12 17")
+    options = "--methods", "fused", "--worst", out, "--frames", out / "frames.csv", "--out", out / "scores.csv"
+    assert command("eval", tmp_path / "set", *options) == 0
+    assert [int(row["frame"][1:]) for row in csv.DictReader((out / "frames.csv").open())] == [*range(12, 18)]
+    assert next(csv.DictReader((out / "scores.csv").open()))["clip"] == "a/b/c"
+    folder = out / "a/b/c/fused"
+    assert sorted(path.stem for path in folder.iterdir()) == [f"worst_{n}_d0000{18 - n}" for n in (1, 2, 3)]
+    missed, false = pictures(folder)[0][[110, 60], [160 + 5, 160 + 88]]
+    assert (missed.argmax(), false.tolist()) == (0, [0, 0, 255])
+    assert command("eval", tmp_path / "set", *options) == 1
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_the_peers_hold_holes_learn_slowly_and_fall_back_on_colour(name):
+    peer, wall, grey = Peer(name), np.full((40, 60), 3000, np.uint16), np.full((40, 60, 3), 100, np.uint8)
+    wall[:, 40:] = 0
+    flickering = wall * (np.arange(60) >= 20).astype(np.uint16)
+    states = [peer.apply(flickering if index else wall, grey).state for index in range(30)]
+    assert states[:2] == ["learning", "tracking"]
+    wall[:, 20:40], wall[5, 5], grey[:, 40:] = 2000, 1000, (0, 0, 255)
+    masks = [peer.apply(wall, grey).mask for _ in range(2)]
+    assert (masks[0][:, :17].any(), masks[0][:, 23:].all(), masks[1][:, 23:37].all()) == (False, True, True)
+
+
+def test_methods_that_tie_share_their_places():
+    table = {name: dict.fromkeys(["TE", "FNR", "FPR"], error) | {"S": -error} for name, error in enumerate([1, 1, 2])}
+    assert mean_ranks(table) == {0: 1.5, 1: 1.5, 2: 3}
 
 
 def test_the_curve_has_a_point_for_each_threshold():

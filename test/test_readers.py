@@ -66,6 +66,19 @@ def test_files_named_by_their_stamps(tmp_path):
     assert_same(read(tmp_path), color=False)
 
 
+def test_a_folders_rate_is_the_option_then_its_stamps_then_clip_json_then_30_hz(tmp_path):
+    def rate(folder, **options):
+        first, second = read(tmp_path / folder, **options)
+        return round(1 / (second.seconds - first.seconds))
+
+    for name in "plain/1", "plain/2", "timed/1700000000.00", "timed/1700000000.25":
+        write_image(tmp_path / f"{name}.png", FRAMES[0][0])
+    assert rate("plain") == 30
+    for folder in "plain", "timed":
+        (tmp_path / folder / "clip.json").write_text('{"fps": 15}')
+    assert (rate("timed", fps=7), rate("timed"), rate("plain")) == (7, 4, 15)
+
+
 def test_the_sbm_layout_with_gaps_in_colour_and_labels(tmp_path):
     write_clip(tmp_path, FRAMES, {3: np.zeros((24, 32), np.uint8), 10: np.full((24, 32), 255, np.uint8)})
     (tmp_path / "clip.json").write_bytes(b'\xef\xbb\xbf{"fps": 10}\r\n')

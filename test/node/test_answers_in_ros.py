@@ -86,6 +86,7 @@ def test_the_work_cell_recipe_gives_the_objects_of_the_api_and_zones_that_fail_s
 
     kept = pixels_of(static[-1]) > 0
     assert not kept[frame.truth].any()
+    assert not kept[cv2.dilate(result.mask, np.ones((5, 5), np.uint8)) > 0].any()  # 8 pixels at VGA are 2 here
     assert kept.mean() > 0.8
     assert np.array_equal(pixels_of(static[-1])[kept], frame.reading[kept])
     voxels = np.floor(np.frombuffer(clouds[-1].data, "<f4").reshape(-1, 3) / np.float32(0.1))
@@ -93,6 +94,8 @@ def test_the_work_cell_recipe_gives_the_objects_of_the_api_and_zones_that_fail_s
 
     assert [each.message for each in status[0].status] == ["learning", "unknown", "unknown"]
     assert [each.message for each in status[-1].status] == ["tracking", "occupied", "clear"]
+    first, last = ({each.key: each.value for each in array.status[0].values} for array in (status[0], status[-1]))
+    assert (first["valid"], bool(first["cause"]), last["valid"], last["cause"]) == ("false", True, "true", "")
     assert (counts[0].data, counts[-1].data) == (0, 1)
     assert any(each.data for each in loading)
     assert not loading[-1].data
@@ -144,6 +147,9 @@ def test_each_frame_waits_for_its_ignore_mask_and_a_stop_is_reported(rig):
     report = rig.diagnostics(lambda values: "stopped" in values["message"], showing=[depth])
     assert report["level"] == DiagnosticStatus.WARN
     assert "going on without ignore/mask: it has stopped" in rig.log
+    masks.publish(image(depth, 200))
+    rig.exchange(image(depth, 200))
+    rig.until(lambda: "going on without ignore/mask: its encoding is '16UC1', not mono8" in rig.log)
 
 
 @needs_tf

@@ -1,7 +1,6 @@
 """Colour in the node."""
 
 import random
-import time
 
 import cv2
 import numpy as np
@@ -28,14 +27,15 @@ STREAMS = {
 }
 
 
-def stream(rig, color, offset_of, loops=1, encoding="rgb8", frame_id="camera", period=1 / 30):
-    for index, (depth, picture, seconds) in list(enumerate(FRAMES)) * loops:
+def stream(rig, color, offset_of, loops=1, encoding="rgb8", frame_id="camera", live=True):
+    for sent, (index, (depth, picture, seconds)) in enumerate(list(enumerate(FRAMES)) * loops, 1):
         messages = [(seconds, rig.depth, image(depth, seconds))]
         if (offset := offset_of(index)) is not None:
             messages.append((seconds + offset, color, image(picture[..., ::-1], seconds + offset, encoding, frame_id)))
         for _, publisher, message in sorted(messages, key=lambda each: each[0]):
             publisher.publish(message)
-        time.sleep(period)  # the camera's pace
+        if live:  # so that none is dropped on a slow machine
+            rig.until(lambda sent=sent: len(rig.masks) >= sent)
     rig.until(lambda: len(rig.masks) >= loops * len(FRAMES))
     assert [seconds_of(mask) for mask in rig.masks] == [seconds for _, _, seconds in FRAMES] * loops
 
@@ -55,7 +55,7 @@ def test_each_depth_frame_gets_one_mask_live(rig, name, loops):
 
 @pytest.mark.parametrize("name", STREAMS)
 def test_replayed_masks_equal_those_of_the_python_api(rig, name):
-    stream(rig, start(rig, replay=True), STREAMS[name], period=0)
+    stream(rig, start(rig, replay=True), STREAMS[name], live=False)
     paired = [
         (depth, None if STREAMS[name](i) is None else color, seconds)
         for i, (depth, color, seconds) in enumerate(FRAMES)

@@ -1,9 +1,9 @@
 """Lifecycle, parameters, services and signals."""
 
+import os
 import shutil
 import signal
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -198,7 +198,8 @@ def test_the_shared_memory_of_a_killed_node_is_freed_by_the_next(new_rig):
         segments.append(max(mapped, key=lambda path: path.stat().st_size))
     killed.process.kill()
     killed.process.wait()
-    killed.until(lambda: time.time() - segments[0].stat().st_mtime > 2)  # a younger one may not be locked yet
+    for segment in segments:
+        os.utime(segment, (0, 0))  # a young one is left alone, as it may not be locked yet
     new_rig().start().state()
     assert [segment.exists() for segment in segments] == [False, True]
 

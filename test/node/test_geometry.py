@@ -1,9 +1,8 @@
 """camera_info and TF in the node."""
 
 import importlib.util
-import time
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pytest
@@ -11,7 +10,9 @@ import pytest
 pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 import robot
-from rig import image, pixels_of
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.duration import Duration
+from rig import image, pixels_of, seconds_of
 from sensor_msgs.msg import CameraInfo, PointCloud2
 from staging import depths
 
@@ -54,8 +55,8 @@ def start_robot(rig, **parameters):
     return moving
 
 
-def masks_of(rig, count):
-    rig.until(lambda: len(rig.masks) >= count)
+def masks_of(rig, number):
+    rig.until(lambda: len(rig.masks) >= number)
     return [pixels_of(mask) for mask in rig.masks]
 
 
@@ -70,7 +71,6 @@ def test_a_drive_with_late_tf_at_200_hz_gives_the_results_of_the_api(rig):
             masks_of(rig, len(FRAMES) - len(frames))  # so that none is dropped on a slow machine
             rig.depth.publish(frame_message(*frames.pop(0)))
         moving.publish(tf(transform))
-        time.sleep(1 / 200)  # the robot's pace
     results = robot.results(FRAMES, robot.poses(FRAMES, ODOMETRY))
     assert np.array_equal(masks_of(rig, len(FRAMES)), [result.mask for result in results])
     rig.until(lambda: len(unknown) == len(FRAMES))
@@ -98,6 +98,25 @@ def test_depth_does_not_wait_for_tf_that_is_wrong_or_has_stopped(rig):
     rig.state()
     assert reported(0.5) == ("none: the transforms of base end 0.500 s earlier", True)
     assert reported(1.5) == ("none: the transforms of base end 1.500 s earlier", False)
+
+
+@needs_tf
+def test_poses_that_the_camera_contradicts_are_a_warning_and_can_be_turned_off(rig):
+    moving, steps = start_robot(rig, pose_wait=1), count()
+
+    def stand_still_while_odometry_runs():
+        step = next(steps)
+        motion = ODOMETRY[0].motion
+        moving.publish(tf(ODOMETRY[0]._replace(stamp=robot.stamp_at(step / 10), motion=(step / 5, *motion[1:]))))
+        rig.exchange(frame_message(FRAMES[step % 4][0], step / 10))
+
+    def report(condition):
+        return rig.diagnostics(condition, meanwhile=stand_still_while_odometry_runs)
+
+    values = report(lambda values: values["valid"] == "true" and values["poses"].startswith("distrusted"))
+    assert (values["level"], "they disagree" in values["message"]) == (DiagnosticStatus.WARN, True)
+    assert rig.set("odom_frame", "").successful
+    report(lambda values: values["poses"] == "none: odom_frame is empty")
 
 
 @needs_tf
@@ -160,6 +179,20 @@ def test_a_replay_waits_for_its_first_camera_info_and_undoes_the_lens(rig):
     x, y, z = np.frombuffer(clouds[-1].data, "<f4").reshape(-1, 3).T
     assert len(z) > 500
     assert np.allclose((x / z, y / z), camera.rays(*np.nonzero((masks[-1] > 0) & (frames[-1][0] > 0))), atol=1e-5)
+
+
+@pytest.mark.parametrize(("setting", "kind"), [("auto", "rectified"), ("raw", "raw")])
+def test_camera_info_is_found_beside_the_first_depth_topic_that_exists_and_may_change(rig, setting, kind):
+    info, infos = rig.publisher("left/camera_info", CameraInfo), rig.listen("foreground/camera_info", CameraInfo)
+    rig.start(camera_namespace="left", depth_topic="absent,image_rect", depth_lens=setting)
+    rig.camera(topic="left/image_rect").matched(info)
+    for seconds, focal_length in enumerate([130.0, 130.0, 150.0], 1):
+        info.publish(info_of(replace(robot.CAMERA, fx=focal_length, distortion=(-0.2, *[0.0] * 7))))
+        assert info.wait_for_all_acked(Duration(seconds=60))
+        rig.exchange(image(FRAMES[0][0], seconds))
+    rig.until(lambda: infos and seconds_of(infos[-1]) == 3)
+    assert [each.k[0] for each in infos] == [130, 130, 150]
+    assert rig.diagnostics()["intrinsics"] == f"in use, for {kind} depth"
 
 
 def test_a_handheld_recording_with_camera_info_alone_gives_the_masks_of_the_api(rig, walkers):

@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, PointCloud2
 from staging import VGA, depths, film, masks_of, with_person
 
 from depth_fg_seg import Segmenter
+from depth_fg_seg.ros.player import SETTLING
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.recording import ReadOptions
 
@@ -43,7 +44,7 @@ def test_every_output_has_the_header_and_agrees_with_the_python_api(rig, metres)
     probability, foreground, overlay, background = (messages[-1] for messages in outputs.values())
     assert np.array_equal(pixels_of(probability), result.probability)
     assert foreground.encoding == background.encoding == message.encoding
-    assert np.array_equal(np.nan_to_num(pixels_of(foreground)), depth * (result.mask > 0))
+    assert np.array_equal(pixels_of(foreground), np.where(result.mask, depth, np.nan if metres else 0), equal_nan=True)
     assert np.allclose(np.nan_to_num(pixels_of(background)) * (1000 if metres else 1), segmenter.background())
     redness = pixels_of(overlay)[..., 2].astype(int) - pixels_of(overlay)[..., 0]
     assert not (redness > 100)[result.mask == 0].any()
@@ -64,10 +65,11 @@ def test_every_output_has_the_header_and_agrees_with_the_python_api(rig, metres)
     assert len(clouds) <= len(rig.masks) - 4  # and nothing while it learns
 
 
-def test_points_without_a_calibration_are_explained(rig):
-    clouds = rig.listen("foreground/points", PointCloud2)
+def test_points_are_tried_only_for_a_subscriber_and_a_missing_calibration_is_explained(rig):
     rig.start().camera().show(*depths())
-    rig.until(lambda: "no camera_info has arrived" in rig.log)
+    assert "no camera_info has arrived" not in rig.log
+    clouds = rig.listen("foreground/points", PointCloud2)
+    rig.until(lambda: rig.show(*depths(1)) is not None and "no camera_info has arrived" in rig.log)
     assert not clouds
 
 
@@ -98,20 +100,28 @@ def test_valid_follows_the_state_and_silence_and_beats(rig):
     rig.until(lambda: not rig.valid)
 
 
-def test_valid_holds_between_the_frames_of_a_slow_camera(rig):
+@pytest.mark.parametrize(("reports", "seconds"), [(0, 0.7), (2, 1.0)], ids=["fast", "slow"])
+def test_valid_holds_between_frames_and_longer_for_a_slow_camera(rig, reports, seconds):
     rig.start().camera()
-    for index, depth in enumerate(depths(6)):
-        rig.exchange(image(depth, 5 + index))
-        time.sleep(1.0)  # the camera's pace
-        if index == 3:
-            del rig.validity[:]
-    assert {message.data for message in rig.validity} == {True}
+    first, second, last = depths(3)
+    for stamp, depth in (5, first), (6, second):
+        rig.exchange(image(depth, stamp))
+        for _ in range(reports):  # which are a second apart
+            rig.diagnostics()
+    sent = time.monotonic()
+    rig.exchange(image(last, 7))
+    rig.until(lambda: rig.valid)
+    rig.until(lambda: not rig.valid)
+    assert time.monotonic() - sent >= seconds
 
 
 def test_a_driver_stuck_on_one_frame_is_not_valid(rig):
     rig.start().camera().show(*depths())
-    stuck = image(depths(1, seed=1)[0], 200)
+    unstamped, stuck = (image(depths(1, seed=1)[0], seconds) for seconds in (0, 200))
+    for _ in range(3):  # a simulator without stamps or noise does this
+        rig.exchange(unstamped)
     rig.until(lambda: rig.valid)
+    assert "repeats" not in rig.log
     rig.until(lambda: rig.exchange(stuck) and not rig.valid)
     assert "repeats one depth image" in rig.log
 
@@ -161,6 +171,17 @@ def test_play_sends_a_folder_with_colour_and_loops(rig, tmp_path):
     )
     player.send_signal(signal.SIGINT)
     assert player.wait(30) == 0
+
+
+def test_play_waits_for_a_subscriber_unless_told_not_to(rig, tmp_path):
+    clip = write_clip(tmp_path / "clip", film(3))
+    assert rig.play(clip, "--no-wait").wait(60) == 0
+    player = rig.play(clip, "--rate", "0.4", "--delay", "0.5")
+    rig.until(lambda: rig.node.count_publishers(f"{rig.namespace}/depth/image"))
+    subscribed, heard = time.monotonic(), rig.listen("depth/image")
+    rig.until(lambda: len(heard) == 3)
+    assert time.monotonic() - subscribed > SETTLING + 0.5 + 2 * 0.1 / 0.4
+    assert player.wait(60) == 0
 
 
 def test_a_real_recording_at_30_hz_gives_the_masks_of_the_python_api(rig, recordings):

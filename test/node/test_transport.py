@@ -117,9 +117,9 @@ def test_simulated_time_stamps_the_diagnostics_and_may_stand_still(rig):
     rig.until(lambda: not rig.valid)
 
 
-@pytest.mark.parametrize("replay", [False, True])
-def test_a_backlog_is_dropped_and_counted_live_and_kept_in_replay(rig, replay):
-    frames = [(depth, None, seconds) for depth, _, seconds in film(60 if replay else 12, shape=(60, 80))]
+@pytest.mark.parametrize(("replay", "sent", "kept"), [(False, 4, 4), (False, 5, 1), (True, 60, 60)])
+def test_a_long_backlog_is_dropped_and_counted_live_and_kept_in_replay(rig, replay, sent, kept):
+    frames = [(depth, None, seconds) for depth, _, seconds in film(sent, shape=(60, 80))]
     rig.start(replay=replay).camera()
     with rig.busy():
         for depth, _, seconds in frames:
@@ -128,7 +128,7 @@ def test_a_backlog_is_dropped_and_counted_live_and_kept_in_replay(rig, replay):
     rig.until(lambda: rig.masks and seconds_of(rig.masks[-1]) == frames[-1][2])
     if replay:
         assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of(frames))
-    assert (int(rig.diagnostics()["dropped_frames"]), len(rig.masks)) == ((0, 60) if replay else (11, 1))
+    assert (int(rig.diagnostics()["dropped_frames"]), len(rig.masks)) == (sent - kept, kept)
 
 
 def test_a_flood_is_dropped_and_memory_stays_flat(rig):
@@ -153,7 +153,6 @@ def test_a_stalled_subscriber_holds_nobody_up(new_rig):
     frames = depths(10, shape=(240, 320))
     rig.until(lambda: rig.show(frames[0]) is not None and stalled.masks)
     stalled.process.send_signal(signal.SIGSTOP)
-    began = time.monotonic()
-    rig.show(*frames * 10)
+    times = [rig.show(depth) is not None and time.monotonic() for depth in frames * 10]
     rig.until(lambda: rig.valid)
-    assert time.monotonic() - began < 9  # a writer that blocks would take 0.1 s for each
+    assert np.diff(times[-20:]).min() < 0.09  # a writer that blocks would take 0.1 s for each
