@@ -36,16 +36,16 @@ def test_reading_a_frame(shape, cell, metres, monkeypatch):
     clean = np.zeros((grid.pixel_shape[0], grid.pixel_shape[1] + 1))
     for place in np.ndindex(shape):
         clean[place] = naive.millimetres(depth[place])
-    assert np.array_equal(frame.depth, clean[:, :-1])
+    assert np.array_equal(frame.depth % 65535, clean[:, :-1])
     assert np.array_equal(np.dstack([grid.crop(plane) for plane in frame.color.pixels]), color)
     for row, column in np.ndindex(grid.cells_used):
-        places = [(row * cell + y, column * cell + x) for y, x in np.ndindex(cell, cell)]
+        places = [(row * cell + y, column * cell + x) for y in (cell // 4, 3 * cell // 4) for x in range(cell)]
         agreeing = [
             clean[y, x] for y, x in places if min(abs(clean[y, [x - 1, x + 1]] - clean[y, x])) < 0.08 * clean[y, x]
         ]
-        assert frame.valid_fraction[row, column] == len(agreeing) / cell**2
+        assert frame.valid_fraction[row, column] == len(agreeing) / len(places)
         nearest = [z for z in agreeing if z <= np.float32(1.12) * np.float32(min(agreeing))]
-        assert frame.fill[row, column] == len(nearest) / cell**2
+        assert frame.fill[row, column] == len(nearest) / len(places)
         assert frame.cell_depth[row, column] == pytest.approx(np.mean(nearest or [0]))
         block = color[row * cell : (row + 1) * cell, column * cell : (column + 1) * cell]
         assert [plane[row, column] for plane in frame.color.cells] == pytest.approx(block.sum((0, 1)) / cell**2)
@@ -59,7 +59,7 @@ def test_learning(shape, channels):
     mixture, literal = Mixture(grid, channels, of_pixels=True), {at: naive.Mixture(noise) for at in np.ndindex(shape)}
     planes, actions = (
         tuple(grid.pixels(np.uint16 if channels == 1 else np.uint8) for _ in range(channels)),
-        grid.cells(),
+        grid.flags(),
     )
     for _ in range(25):
         surface, seconds = rng.choice(surfaces, shape), rng.uniform(0.03, 0.3)
@@ -85,7 +85,7 @@ def test_rows_that_take_turns_gather_the_same_weight():
     mixture, depth = Mixture(grid, 1, of_pixels=True), grid.pixels(np.uint16)
     depth[:] = 2000
     for _ in range(8):
-        mixture.learn((depth,), grid.cells(), NOISE, 0.1, memory=1e9, stride=4)
+        mixture.learn((depth,), grid.flags(), NOISE, 0.1, memory=1e9, stride=4)
     assert [modes_at(mixture, y, 0, 1)[0][0] for y in range(8)] == pytest.approx([0.8] * 8)
 
 
@@ -121,6 +121,6 @@ def test_the_noise_curve_is_learned(flat, rising):
     noise = SensorNoise(grid)
     for _ in range(10):
         frame = read(grid, rng.normal(truth, flat + rising * truth**2).round().astype(np.uint16))
-        noise.learn(frame, grid.cells())
+        noise.learn(frame, grid.flags())
     for z in 1500, 3000, 4500:
         assert noise.curve[0] + noise.curve[1] * z**2 == pytest.approx(flat + rising * z**2, rel=0.25)

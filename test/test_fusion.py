@@ -140,17 +140,17 @@ def test_the_mixture_of_experts(shape):
 @pytest.mark.parametrize("share", [0.3, 0.6, 1])
 def test_regions_are_kept_by_their_summed_score(shape, share):
     rng, grid = np.random.default_rng(1), Grid(shape)
-    members, score = grid.cells(), grid.cells()
+    members, score = grid.flags(), grid.cells()
     members[:], score[:] = rng.random(grid.cell_shape) < share, rng.uniform(-0.1, 0.4, grid.cell_shape)
     _, labels = cv2.connectedComponents(members.astype(np.uint8), connectivity=4)
     areas = np.bincount(labels.ravel()) * (np.bincount(labels.ravel(), score.ravel()) >= 1)
     expected = areas[labels] * members
-    assert np.array_equal(Regions(grid).keep(members, members, (score,), 1.0), expected)
+    assert np.array_equal(Regions(grid).keep(members, 1, (score,), 1.0), expected)
 
 
 def test_a_hole_is_filled_if_there_is_an_object_on_all_four_sides():
     rng, grid = np.random.default_rng(2), Grid((90, 260))
-    valid_fraction, objects = grid.cells(), grid.cells()
+    valid_fraction, objects = grid.cells(), grid.cells(np.uint16)
     valid_fraction[:] = rng.random(grid.cell_shape) < 0.6
     objects[:] = valid_fraction * (rng.random(grid.cell_shape) < 0.8)
     expected = objects.copy()

@@ -15,8 +15,8 @@ odd_sizes = pytest.mark.parametrize("shape", [(1, 1), (27, 50), (45, 131)])
 WIDTH = 20.0  # of a bin
 
 
-def plane(grid, values):
-    cells = grid.cells()
+def plane(grid, values, dtype=np.float32):
+    cells = grid.cells(dtype)
     cells[:] = values
     return cells
 
@@ -73,7 +73,10 @@ def test_the_network_is_near_the_literal_one_with_200_particles():
     def in_cells(image):
         return read(grid, image).cell_depth
 
-    (now, last, empty), marked = map(in_cells, images), plane(grid, before.reshape(24, 4, 32, 4).mean((1, 3)) > 0.5)
+    (now, last, empty), marked = (
+        map(in_cells, images),
+        plane(grid, before.reshape(24, 4, 32, 4).mean((1, 3)) > 0.5, np.uint8),
+    )
     network = bayes_net.BayesNet(grid)
     for _ in range(5):  # its classifier carries over from frame to frame
         ours = grid.enlarge(network.predict(now, last, marked, empty, 4600, 1 / 30))
@@ -94,7 +97,8 @@ def test_the_network_is_near_the_literal_one_with_200_particles():
 
 
 @odd_sizes
-def test_the_stages_of_the_region_predictor(shape):
+@pytest.mark.parametrize("k", [3, 21])
+def test_the_stages_of_the_region_predictor(shape, k):
     rng, grid = np.random.default_rng(4), Grid(shape)
     last, now, empty = (rough_depth(grid, rng) for _ in range(3))
     occupied, points = np.zeros((2, 256), np.int64), rng.integers(0, grid.cell_shape, (40, 2))
@@ -103,18 +107,18 @@ def test_the_stages_of_the_region_predictor(shape):
     assert np.allclose(histograms, [naive.histogram(last, *point, 2, WIDTH) for point in points])
 
     histograms += rng.uniform(0, 1e-3, histograms.shape).astype(np.float32) * (histograms > 0)  # no ties
-    expected, expected_members = naive.k_means(histograms, histograms[:16], region.CLUSTER_STEPS)
-    region.cluster(histograms, centres := histograms[:16].copy(), members := np.zeros(40, np.int64))
+    expected, expected_members = naive.k_means(histograms, histograms[:k], region.CLUSTER_STEPS)
+    region.cluster(histograms, centres := histograms[:k].copy(), members := np.zeros(40, np.int64))
     assert np.array_equal(members, expected_members)
     assert np.allclose(centres, expected, atol=1e-6)
 
-    shifts = rng.uniform(-3, 3, 16)
-    region.shift_histograms(centres, shifts, roots := np.empty((256, 16), np.float32))
+    shifts = rng.uniform(-3, 3, k)
+    region.shift_histograms(centres, shifts, roots := np.zeros((256, 32), np.float32))
     predicted = np.array([naive.shifted([centre], shift)[0] for centre, shift in zip(centres, shifts, strict=True)])
-    assert np.allclose(roots.T**2, predicted, atol=1e-6)
+    assert np.allclose(roots.T[:k] ** 2, predicted, atol=1e-6)
 
     places, prior = rng.random([-(-side // 2) for side in grid.cell_shape]) < 0.7, plane(grid, 0.5)
-    region.evaluate(places, now, empty, roots, 1 / WIDTH, np.zeros((3, 256), np.float32), occupied, prior)
+    region.evaluate(places, now, empty, roots, 1 / WIDTH, np.zeros((2, 256), np.float32), occupied, prior)
     for y, x in np.ndindex(grid.cell_shape):
         here, behind = (naive.histogram(depth, y - y % 2, x - x % 2, 2, WIDTH) for depth in (now, empty))
         expected = naive.region_prior(here, predicted, behind) if places[y // 2, x // 2] else 0.5

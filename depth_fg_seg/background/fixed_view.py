@@ -170,7 +170,9 @@ class FixedView:
                 part.forget()
         self.background_depth[:] = self.watched_for[:] = self.reading_rate[:] = self.age = 0
 
-    def learn(self, frame: Frame, depth: Array, actions: Array, noise: Noise, memory: float, period: float = 0.0) -> bool:
+    def learn(
+        self, frame: Frame, depth: Array, actions: Array, noise: Noise, memory: float, period: float = 0.0
+    ) -> bool:
         """Take in the cells; a method teaches the pixels and colour its own way. Returns whether it has surveyed."""
         stride = stride_for(period, frame.seconds) if self.age > SETTLED else 1
         self.cells.learn((depth,), actions, noise, frame.seconds, memory, stride=stride)

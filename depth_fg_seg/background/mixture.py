@@ -255,7 +255,7 @@ def _heaviest_depth(model: Array, out: Array) -> None:
 
 
 def stride_for(period: float, seconds: float) -> int:
-    """The stride that gives each row a turn in about this time. It is a power of two, so that jitter passes over no row."""
+    """Gives each row a turn in about this time. It is a power of two, so that jitter passes over no row."""
     return int(min(2 ** round(math.log2(max(period / seconds, 1))), LONGEST_STRIDE))
 
 

@@ -41,7 +41,8 @@ class Background:
     def learn_noise(self, frame: Frame, fit: Fit, foreground: Array) -> None:
         if fit.at_rest or not fit.found:
             self.sensor_noise.learn(frame, foreground)
-        self.residual_noise.learn(fit.alignment and fit.alignment.residuals, frame.seconds)
+        if fit.alignment:
+            self.residual_noise.learn(*fit.alignment.residuals, frame.seconds)
 
     def start_fixed_view(self, frame: Frame, pose: Array, submap: int, hidden: Array) -> Keyframe:
         self.fixed.forget()

@@ -118,19 +118,17 @@ class ResidualNoise:
 
     def __init__(self) -> None:
         self.curve = FIRST_GUESS
-        self.learned, self._waited = False, 0.0
+        self.learned = False
 
     def restore(self, a: float, c: float) -> None:
         self.curve, self.learned = (max(a, LEAST), max(c, 0.0)), True
 
-    def learn(self, residuals: tuple[Array, Array] | None, seconds: float) -> None:
-        """From depths and their residuals, if the frame was aligned."""
-        self._waited += seconds
-        a, c = _fit_residuals(*residuals, _histogram()) if residuals else (0.0, 0.0)
+    def learn(self, depths: Array, residuals: Array, seconds: float) -> None:
+        a, c = _fit_residuals(depths, residuals, _histogram())
         if a:
-            rate = 1 - math.exp(-min(self._waited / RESIDUAL_MEMORY, 1)) if self.learned else 1.0
+            rate = 1 - math.exp(-seconds / RESIDUAL_MEMORY) if self.learned else 1.0
             self.curve = self.curve[0] + rate * (a - self.curve[0]), self.curve[1] + rate * (c - self.curve[1])
-            self.learned, self._waited = True, 0.0
+            self.learned = True
 
 
 class SensorNoise:

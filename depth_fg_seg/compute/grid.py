@@ -113,7 +113,7 @@ class Grid:
 
 @inline
 def rows_read(band: int, cell: int) -> tuple[int, int]:
-    """A cell's depth comes from two rows. Noise comes in patches, so more would add little but the time to fetch them."""
+    """A cell's depth comes from two rows. Noise comes in patches, so more would only take time to fetch."""
     return band * cell + cell // 4, band * cell + 3 * cell // 4
 
 

@@ -7,6 +7,7 @@ from depth_fg_seg.compute.lanes import (
     add_pairs,
     first_lane,
     floor,
+    least_of_pairs,
     maximum,
     minimum,
     power_of_two,
@@ -35,6 +36,12 @@ def count(flags: Flags) -> Lanes:
 def total(value: Lanes) -> float:
     """The sum over the lanes."""
     return first_lane(add_pairs(add_pairs(add_pairs(add_pairs(value)))))
+
+
+@inline
+def greatest(value: Lanes) -> float:
+    """The maximum over the lanes."""
+    return -first_lane(least_of_pairs(least_of_pairs(least_of_pairs(least_of_pairs(0.0 - value)))))
 
 
 @inline

@@ -70,7 +70,12 @@ def _judge_pieces(
             undecided = load(state, y, first) == _UNDECIDED
             if not any_lane(undecided):
                 continue
-            beside = load(kept, y, first - 1) + load(kept, y, first + 1) + load(kept, y - 1, first) + load(kept, y + 1, first)
+            beside = (
+                load(kept, y, first - 1)
+                + load(kept, y, first + 1)
+                + load(kept, y - 1, first)
+                + load(kept, y + 1, first)
+            )
             seeds = lane_bits(undecided & (load(support, y, first) + beside > 0.0))
             while seeds:
                 x, seeds = first + lowest_bit(seeds), seeds & (seeds - 1)

@@ -90,6 +90,9 @@ class MovementExpert:
 
     def judge(self, frame: Frame, last: History, noise: Noise, contrast: Array, now: History) -> Opinion:
         """It writes the depth and the strides of `now`. It is silent where `contrast` is negative: on what sways."""
-        limits, out = (FASTEST * frame.seconds, math.exp(-frame.seconds / MEMORY)), (now.depth, now.strides, self._opinion[1])
+        limits, out = (
+            (FASTEST * frame.seconds, math.exp(-frame.seconds / MEMORY)),
+            (now.depth, now.strides, self._opinion[1]),
+        )
         _judge((frame.cell_depth, contrast), tuple(last), noise, *limits, out)
         return self._opinion

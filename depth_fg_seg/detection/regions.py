@@ -122,7 +122,7 @@ class Regions:
         self._kept, self._above, self._below, self._filled = (grid.cells(np.uint16) for _ in range(4))
 
     def keep(self, cells: Array, wanted: int, scores: tuple[Array, ...], worth: float) -> Array:
-        """The areas of those regions of cells with the wanted value over which each score, times its worth, sums to 1."""
+        """The areas of the regions with the wanted value over which each score, times its worth, sums to 1."""
         _keep(cells, wanted, scores, worth, self._work, self._kept)
         return self._kept
 

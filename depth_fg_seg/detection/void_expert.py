@@ -12,9 +12,7 @@ from depth_fg_seg.frames.frame import STEP, Frame
 
 
 @kernel
-def _judge(
-    depth: Array, valid_fraction: Array, view: tuple[Array, Array, Array], noise: Noise, weights: Array
-) -> None:
+def _judge(depth: Array, valid_fraction: Array, view: tuple[Array, Array, Array], noise: Noise, weights: Array) -> None:
     background_depth, watched_for, nearest = view
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):

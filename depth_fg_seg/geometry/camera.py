@@ -1,8 +1,9 @@
 """The pinhole camera with OpenCV's lens distortion."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,7 +19,8 @@ _CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4  # OpenCV
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # OpenCV 5 merged the two
 
 
-class CameraModel(NamedTuple):
+@dataclass(frozen=True)
+class CameraModel:
     shape: tuple[int, int]
     fx: float
     fy: float

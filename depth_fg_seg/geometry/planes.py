@@ -9,7 +9,7 @@ Plane = tuple[float, float, float]  # its product with (right, down, 1) is 1 / d
 
 @inline
 def least_squares_plane(count: float, sums: Plane, squares: Plane, products: tuple[float, float]) -> Plane:
-    """From sums over the points: of u, v and w; of uu, uv and vv; and of uw and vw. The ray is (u, v); w is 1 / depth."""
+    """From the sums of u, v and w; of uu, uv and vv; and of uw and vw. A point's ray is (u, v), and w is 1 / depth."""
     n = np.float64(count)
     u, v, w = sums[0] / n, sums[1] / n, sums[2] / n
     uu, uv, vv = squares[0] / n - u * u, squares[1] / n - u * v, squares[2] / n - v * v

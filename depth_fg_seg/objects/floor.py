@@ -181,7 +181,9 @@ def _find_planes(depth: Array, cell: int, pixels: Array, rays: Array, up: Array,
     count, places = 0, 0
     for row in range(0, pixels.shape[0], _STRIDE):
         for column in range(0, pixels.shape[1], _STRIDE):
-            reading = reading_at(depth, min(row * cell + cell // 2, len(depth) - 1), min(column * cell + cell // 2, depth.shape[1] - 1))
+            reading = reading_at(
+                depth, min(row * cell + cell // 2, len(depth) - 1), min(column * cell + cell // 2, depth.shape[1] - 1)
+            )
             places += 1
             if reading and not pixels[row, column]:
                 points[0, count], points[1, count] = rays[row, column, 0], rays[row, column, 1]

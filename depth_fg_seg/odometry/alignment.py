@@ -20,7 +20,8 @@ OCCLUDES = 0.45  # the gap behind an occluder, as a share of its depth
 PRETENDED = 1.5  # times what noisy normals pretend to hold, from which a direction begins to count as held
 
 _LEVERS = np.array([LEVER] * 3 + [1.0] * 3)
-_TO_MILLIMETRES = np.outer(*[[1e-3 / LEVER] * 3 + [1.0] * 3] * 2)  # for information: a turn, as the shift that it gives
+_AS_SHIFT = np.array([1e-3 / LEVER] * 3 + [1.0] * 3)  # a turn counts as the shift that it gives
+_TO_MILLIMETRES = np.outer(_AS_SHIFT, _AS_SHIFT)  # for information
 _FROM_LEVERS = _LEVERS / _LEVERS[:, None]
 
 
@@ -105,4 +106,6 @@ class Aligner:
         share, misfit = 1 / max(counted, 1), math.sqrt(squares / max(matched, 1))
         fit = matched * share, in_front * share, behind * share, misfit, inliers
         score = (inliers + UNSEEN_SCORE * unseen) / max(features.in_all, 1)
-        return Alignment(pose, int(counted), *fit, score, system[:6, :6], icp.INDEPENDENT * pretended, features, work[1])
+        return Alignment(
+            pose, int(counted), *fit, score, system[:6, :6], icp.INDEPENDENT * pretended, features, work[1]
+        )

@@ -112,7 +112,12 @@ def _sample_surfaces(cells: Cells, sites: Array, lens: Array, noise: Noise, tabl
         flat, a, b = _slopes(depth, row, index, z, span, bend)
         if any_lane(~flat & (z > 0.0)):
             flat_nearby, near_a, near_b = _slopes(depth, row, index, z, splat(1.0), bend)
-            a, b, span, flat = where(flat, a, near_a), where(flat, b, near_b), where(flat, span, 1.0), flat | flat_nearby
+            a, b, span, flat = (
+                where(flat, a, near_a),
+                where(flat, b, near_b),
+                where(flat, span, 1.0),
+                flat | flat_nearby,
+            )
         flat &= (z > 0.0) & (load(sites, _RIGHT_STEP, at) * load(sites, _DOWN_STEP, at) > 0.0)
         a, b = a / load(sites, _RIGHT_STEP, at), b / load(sites, _DOWN_STEP, at)
         c = 1.0 / z - a * right - b * down

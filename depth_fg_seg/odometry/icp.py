@@ -7,7 +7,20 @@ import numpy as np
 from depth_fg_seg.background.mixture import Noise, noise_deviation
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, floor, load, look_up, maximum, splat, sqrt, store, where
+from depth_fg_seg.compute.lanes import (
+    WIDTH,
+    Flags,
+    Lanes,
+    any_lane,
+    floor,
+    load,
+    look_up,
+    maximum,
+    splat,
+    sqrt,
+    store,
+    where,
+)
 from depth_fg_seg.compute.maths import count, total
 from depth_fg_seg.frames.frame import STEP
 from depth_fg_seg.geometry.projection import (
@@ -114,7 +127,9 @@ def _is_interior(lens: Array, column: Lanes, row: Lanes) -> Flags:
 
 
 @inline
-def _match_edges(table: Array, at: int, images: Images, lens: Array, m: Rigid, gate: float, masking: float, work: Work) -> None:
+def _match_edges(
+    table: Array, at: int, images: Images, lens: Array, m: Rigid, gate: float, masking: float, work: Work
+) -> None:
     """Each edge looks along its way out for the nearest place where the same surface ends in the keyframe."""
     (depth, fill, _), point = images, moved(m, *_point(table, at))
     column, row, inside = project(lens, point)

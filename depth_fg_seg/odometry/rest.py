@@ -1,5 +1,7 @@
 """Whether a camera is at rest: still in the place of the fixed view, or settled in a new one."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
@@ -56,7 +58,7 @@ def is_widely_better(moved: Alignment, staying: Alignment) -> bool:
     # The one nearer to 0 counts, as entering or leaving the view proves nothing.
     gains = np.minimum(np.maximum(scored, with_unseen), np.maximum(np.minimum(scored, with_unseen), 0))
     columns = gains.sum(0).tolist()
-    widely = max(map(sum, zip(columns, columns[1:], strict=False))) < ONE_PLACE * sum(columns)
+    widely = max(map(sum, pairwise(columns))) < ONE_PLACE * sum(columns)
     return bool(widely and sum(columns) > max(0.5 * np.abs(gains).sum(), CLEARLY * moved.inliers))
 
 

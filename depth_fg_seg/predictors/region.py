@@ -5,14 +5,14 @@ import math
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, round_up
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, load, splat, store
-from depth_fg_seg.compute.maths import total
+from depth_fg_seg.compute.lanes import WIDTH, load, maximum, splat, store
+from depth_fg_seg.compute.maths import greatest, total
 from depth_fg_seg.predictors.histograms import BINS, RADIUS, bin_of, bin_width
 
 SAMPLES = 64  # N_s, the foreground histograms taken from a frame
-CLUSTERS = WIDTH  # k; one vector holds a bin of all of them
+CLUSTERS = 16  # k: a few for each person in view. The paper gives no value
 CLUSTER_STEPS = 2
 DEVIATION = 0.4  # σ_f and σ_b, of a Bhattacharyya distance
 STRIDE = 2  # cells between the predicted locations that are evaluated
@@ -104,7 +104,7 @@ def evaluate(
     prior: Array,
 ) -> None:
     """Stage 5 and section 2.2.1: p_fg / (p_fg + p_bg) at the predicted locations."""
-    now, empty, coefficients = scratch[0], scratch[1], scratch[2]
+    now, empty = scratch[0], scratch[1]
     for row in range(predicted.shape[0]):
         for column in range(predicted.shape[1]):
             if not predicted[row, column]:
@@ -113,18 +113,18 @@ def evaluate(
             listed = _add_histogram(depth, y, x, per_millimetre, now, occupied[0])
             listed_empty = _add_histogram(background, y, x, per_millimetre, empty, occupied[1])
             like_foreground, like_background = splat(0.0), 0.0  # equation 3
+            for centres in range(0, roots.shape[1], WIDTH):
+                coefficients = splat(0.0)
+                for index in occupied[0, :listed]:
+                    coefficients += load(roots, index, centres) * math.sqrt(now[index])
+                like_foreground = maximum(like_foreground, coefficients)
             for index in occupied[0, :listed]:
-                like_foreground += load(roots, index, 0) * math.sqrt(now[index])
                 like_background += math.sqrt(now[index] * empty[index])
                 now[index] = 0
             for index in occupied[1, :listed_empty]:
                 empty[index] = 0
-            store(scratch, 2, 0, like_foreground)
-            best = 0.0
-            for centre in range(CLUSTERS):
-                best = max(best, coefficients[centre])
             # Equations 2, 4 and 5: the squared distance is 1 - coefficient, and both deviations are equal.
-            value = 1 / (1 + math.exp((like_background - best) / (2 * DEVIATION**2)))
+            value = 1 / (1 + math.exp((like_background - greatest(like_foreground)) / (2 * DEVIATION**2)))
             for near_y in range(y, min(y + STRIDE, prior.shape[0])):
                 for near_x in range(x, x + STRIDE):
                     prior[near_y, near_x] = value
@@ -136,7 +136,7 @@ class RegionPredictor:
         self.objects = np.zeros((MOST_OBJECTS, 3))  # x, y and depth, two frames ago; depth 0 for none
         self.prior = grid.cells()
         self._grid = grid
-        self._scratch, self._occupied = np.zeros((3, BINS), np.float32), np.zeros((2, BINS), np.int64)
+        self._scratch, self._occupied = np.zeros((2, BINS), np.float32), np.zeros((2, BINS), np.int64)
 
     def predict(self, depth: Array, last_foreground: Array, background: Array, far_end: float, seconds: float) -> Array:
         """P(foreground) for each cell: neutral, except where foreground is expected."""
@@ -161,7 +161,7 @@ class RegionPredictor:
         centres = histograms[np.arange(CLUSTERS) * len(points) // CLUSTERS]
         cluster(histograms, centres, members)
         mean_shifts = np.bincount(members, shifts, CLUSTERS) / np.bincount(members, minlength=CLUSTERS).clip(1)
-        roots = np.empty((BINS, CLUSTERS), np.float32)
+        roots = np.zeros((BINS, round_up(CLUSTERS, WIDTH)), np.float32)
         shift_histograms(centres, mean_shifts, roots)
         return roots
 
