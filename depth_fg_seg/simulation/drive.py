@@ -8,7 +8,7 @@ for frame in drive.frames(seconds=5):
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +25,7 @@ from depth_fg_seg.simulation.shapes import Box
 
 def pinhole(shape: tuple[int, int] = (240, 320)) -> CameraModel:
     """With a Kinect's field of view."""
-    return CameraModel.guessed(shape)._replace(calibrated=True)
+    return replace(CameraModel.guessed(shape), calibrated=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """camera_info and TF in the node."""
 
 import importlib.util
+from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
@@ -163,7 +164,7 @@ def test_without_tf2_msgs_and_with_an_uncalibrated_camera_masks_flow(rig, reques
 
 
 def test_a_replay_waits_for_its_first_camera_info_and_undoes_the_lens(rig):
-    camera = robot.CAMERA._replace(distortion=(-0.2, 0.05, *[0.0] * 6))
+    camera = replace(robot.CAMERA, distortion=(-0.2, 0.05, *[0.0] * 6))
     infos, clouds = rig.listen("foreground/camera_info", CameraInfo), rig.listen("foreground/points", PointCloud2)
     info = rig.publisher("depth/camera_info", CameraInfo)
     rig.start(replay=True).camera().matched(info)
@@ -186,7 +187,7 @@ def test_camera_info_is_found_beside_the_first_depth_topic_that_exists_and_may_c
     rig.start(camera_namespace="left", depth_topic="absent,image_rect", depth_lens=setting)
     rig.camera(topic="left/image_rect").matched(info)
     for seconds, focal_length in enumerate([130.0, 130.0, 150.0], 1):
-        info.publish(info_of(robot.CAMERA._replace(fx=focal_length, distortion=(-0.2, *[0.0] * 7))))
+        info.publish(info_of(replace(robot.CAMERA, fx=focal_length, distortion=(-0.2, *[0.0] * 7))))
         assert info.wait_for_all_acked(Duration(seconds=60))
         rig.exchange(image(FRAMES[0][0], seconds))
     rig.until(lambda: infos and seconds_of(infos[-1]) == 3)
