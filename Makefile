@@ -19,7 +19,7 @@ ARM_PYTHON := qemu-aarch64-static -cpu cortex-a72 -L /usr/aarch64-linux-gnu .ven
 CORE_TESTS := $(patsubst %,test/test_%.py,numba experts fusion predictors model_file objects zones driving) \
 	-k '(past_someone or not test_driving) and not after_the_warm_up'
 
-.PHONY: demo test test-arm lint setup
+.PHONY: demo test test-core test-arm lint setup
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/ready
@@ -28,6 +28,9 @@ demo: $(VENV)/ready
 # The plugins that a sourced ROS brings are for older versions of pytest.
 test: setup
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
+
+test-core: $(VENV)/ready
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(CORE_TESTS) $(ARGS)
 
 # A Jetson's libraries on a Raspberry Pi 4's processor. Needs micromamba, qemu-user-static and libc6-arm64-cross.
 test-arm: .venv-arm/ready
