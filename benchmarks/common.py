@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path[:0] = [str(ROOT / "test"), str(ROOT)]
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+INTERFACES = str(Path(sys.prefix, "interfaces"))  # tf2_msgs and vision_msgs, from `make setup`
+sys.path[:0] = [str(ROOT / "test"), str(ROOT), INTERFACES]
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), INTERFACES, os.environ.get("PYTHONPATH")]))
 
 from staging import room
 

@@ -14,6 +14,7 @@ from common import MOTIONS, RATE, ROOT, SIZES, VGA, Film, choose, heading, row
 from rclpy.serialization import deserialize_message
 from rig import NODE, pixels_of
 from robot_rig import Recorded, running
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
 from depth_fg_seg import Segmenter
@@ -79,11 +80,18 @@ def every_output():
 
 
 def idle():
-    with running(Recorded(Film(VGA))) as rig:
+    with running(recorded := Recorded(Film(VGA))) as rig:
         rig.stream(3, images=False)
         before = rig.cpu()
         rig.stream(20, images=False)
         print(f"\nCPU with no images, and /tf at 200 Hz: {(rig.cpu() - before) / 20:.2%}")
+    with running(recorded, use_sim_time=True) as rig:
+        clock = rig.matched(rig.publisher("/clock", Clock, reliable=False))
+        began, before = time.monotonic(), rig.cpu()
+        for tick in range(10_000):
+            time.sleep(max(began + tick / 1000 - time.monotonic(), 0))
+            clock.publish(Clock())
+        print(f"CPU with no images, and /clock at 1000 Hz: {(rig.cpu() - before) / 10:.2%}")
 
 
 def four_nodes():

@@ -12,11 +12,12 @@ from depth_fg_seg.frames.checks import has_reading
 from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.result import PoseHint, State
 from depth_fg_seg.ros.camera import Camera
+from depth_fg_seg.ros.endpoints import advertise
 from depth_fg_seg.ros.model_guard import ModelGuard
-from depth_fg_seg.ros.subscription import silence_events
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.sources.frameset import Frameset
 from depth_fg_seg.sources.ignore_masks import IGNORE_TOPIC
+from depth_fg_seg.sources.message_types import STATUS
 
 PERIOD = 1.0  # seconds
 _NO_FRAME = "no depth has arrived"
@@ -35,8 +36,7 @@ class _Window:
 class Diagnostics:
     def __init__(self, node: Node, validity: Validity, model: ModelGuard) -> None:
         self._node, self._validity, self._model = node, validity, model
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        silence_events(node, self._publisher)
+        self._publisher = advertise(node, STATUS, "/diagnostics", 10)
         self._window = _Window(0)
         self._bad_frames, self._frame_problem = 0, ""
         self._frames_with_pose = 0

@@ -22,7 +22,7 @@ from depth_fg_seg.ros.model_guard import ModelGuard
 from depth_fg_seg.ros.publishers import Publishers
 from depth_fg_seg.ros.services import Services
 from depth_fg_seg.ros.side_inputs import PendingFrame
-from depth_fg_seg.ros.subscription import Asleep, take
+from depth_fg_seg.ros.subscription import read_simulated_time
 from depth_fg_seg.ros.validity import Validity
 from depth_fg_seg.segmenter import Segmenter
 from depth_fg_seg.sources import compressed_depth
@@ -140,12 +140,7 @@ class SegmenterNode(LifecycleNode):
     def _tick(self) -> None:
         if self._camera:
             self._camera.follow_publishers(self._segmenter.uses_color)
-        # Only the stamp of /diagnostics needs simulated time, so a fast /clock need not wake us.
-        for subscription in self.subscriptions:
-            if subscription.msg_type.__name__ == "Clock":
-                subscription.callback_group = Asleep()
-                while message := take(subscription):
-                    subscription.callback(message)
+        read_simulated_time(self)  # only the stamp of /diagnostics needs it
         self._diagnostics.publish_if_due(self._camera)
 
     def _reconfigure(self, changes: dict[str, Any]) -> None:
@@ -213,7 +208,10 @@ def _transition(step: Callable[[], None]) -> TransitionCallbackReturn:
 
 
 def _refusing_instead_of_raising(change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Before Kilted, a request for a transition that does not start from this state ends the process."""
+    """Before Kilted, a request for a transition that does not start from this state ends the process.
+
+    rclpy has no public hook before its own service.
+    """
 
     def guarded(request: Any, response: Any) -> Any:
         try:

@@ -10,8 +10,9 @@ from std_msgs.msg import UInt32
 from depth_fg_seg.outputs.messages import Messages
 from depth_fg_seg.outputs.segmented import Segmented
 from depth_fg_seg.outputs.topics import COUNT_TOPIC, OUTPUTS
-from depth_fg_seg.ros.context import build, message_type
-from depth_fg_seg.ros.subscription import silence_events
+from depth_fg_seg.ros.context import build
+from depth_fg_seg.ros.endpoints import advertise
+from depth_fg_seg.sources.message_types import COUNT
 
 LIVE_QUEUE, REPLAY_QUEUE = 5, 100  # messages kept for a reliable subscriber that is behind
 
@@ -26,12 +27,10 @@ class Publishers:
         self._publishers: dict[str, Any] = {}
         for topic, output in OUTPUTS.items():
             try:
-                self._publishers[topic] = node.create_publisher(message_type(output.kind), topic, queue)
+                self._publishers[topic] = advertise(node, output.kind, topic, queue)
             except ModuleNotFoundError as error:
                 _log.info(f"{error.name} is not installed, so there is no {topic}")
-        self._counts = {name: node.create_publisher(UInt32, COUNT_TOPIC.format(name), queue) for name in zones}
-        for publisher in *self._publishers.values(), *self._counts.values():
-            silence_events(node, publisher)
+        self._counts = {name: advertise(node, COUNT, COUNT_TOPIC.format(name), queue) for name in zones}
 
     def publish(self, frame: Segmented) -> None:
         for zone in frame.zones if frame.valid else ():

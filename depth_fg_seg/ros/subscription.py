@@ -8,7 +8,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 
-from depth_fg_seg.ros.context import message_type
+from depth_fg_seg.ros import endpoints
 
 _log = logging.getLogger("depth_fg_seg")
 
@@ -23,10 +23,28 @@ class Asleep(ReentrantCallbackGroup):
 
 
 def take(subscription: Any) -> Any:
-    """The next waiting message, or None. rclpy's own wait_for_message does the same."""
+    """The next waiting message, or None.
+
+    rclpy has no public call for this. Through the executor, /tf at 200 Hz took 10% of a core with no images,
+    and this way 1%.
+    """
     with subscription.handle:
         taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
     return taken[0] if taken else None
+
+
+def read_simulated_time(node: Node) -> None:
+    """Take /clock only when this is called.
+
+    rclpy has no public way to slow its own subscription, which took 40% of a core at Gazebo's 1000 Hz,
+    and this way 3%.
+    """
+    for subscription in node.subscriptions:
+        if subscription.msg_type.__name__ == "Clock":
+            for entity in subscription, *subscription.event_handlers:  # with Fast DDS, each message wakes those too
+                entity.callback_group = Asleep()
+            while message := take(subscription):
+                subscription.callback(message)
 
 
 class _Link(NamedTuple):
@@ -97,17 +115,8 @@ class Follower:
             reliability=ReliabilityPolicy.RELIABLE if link.reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if link.latched else DurabilityPolicy.VOLATILE,
         )
-        self._subscription = self._node.create_subscription(
-            message_type(link.kind), link.topic, self._callback, qos, callback_group=self._group, raw=self._raw
+        self._subscription = endpoints.subscribe(
+            self._node, link.kind, link.topic, self._callback, qos, callback_group=self._group, raw=self._raw
         )
-        silence_events(self._node, self._subscription)
         self._link = link
         _log.info(f"listening on {link.topic} ({'reliable' if link.reliable else 'best-effort'})")
-
-
-def silence_events(node: Node, endpoint: Any) -> None:
-    """Stop waiting for QoS events: each costs time on every frame, and we follow the publishers anyway."""
-    for handler in endpoint.event_handlers:
-        node.remove_waitable(handler)
-        handler.destroy()
-    endpoint.event_handlers = []

@@ -11,7 +11,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
 from depth_fg_seg.outputs.topics import CLEAR_TOPIC, VALID_TOPIC
-from depth_fg_seg.ros.subscription import silence_events
+from depth_fg_seg.ros.endpoints import advertise
+from depth_fg_seg.sources.message_types import BOOL
 
 HEARTBEAT = 0.5  # seconds
 STALE = 0.7  # seconds without a frame
@@ -22,9 +23,7 @@ class Validity:
     def __init__(self, node: Node, zones: Sequence[str]) -> None:
         qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         topics = VALID_TOPIC, *map(CLEAR_TOPIC.format, zones)
-        self._publishers = [node.create_publisher(Bool, topic, qos) for topic in topics]
-        for publisher in self._publishers:
-            silence_events(node, publisher)
+        self._publishers = [advertise(node, BOOL, topic, qos) for topic in topics]
         self._zones = zones
         self._clear: Collection[str] = ()
         self._published = [False] * len(topics)

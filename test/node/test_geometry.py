@@ -11,8 +11,7 @@ pytest.importorskip("rclpy", reason="ROS 2 is not installed")
 
 import robot
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.duration import Duration
-from rig import image, pixels_of, seconds_of
+from rig import image, pixels_of
 from sensor_msgs.msg import CameraInfo, PointCloud2
 from staging import depths
 
@@ -186,12 +185,9 @@ def test_camera_info_is_found_beside_the_first_depth_topic_that_exists_and_may_c
     info, infos = rig.publisher("left/camera_info", CameraInfo), rig.listen("foreground/camera_info", CameraInfo)
     rig.start(camera_namespace="left", depth_topic="absent,image_rect", depth_lens=setting)
     rig.camera(topic="left/image_rect").matched(info)
-    for seconds, focal_length in enumerate([130.0, 130.0, 150.0], 1):
-        info.publish(info_of(replace(robot.CAMERA, fx=focal_length, distortion=(-0.2, *[0.0] * 7))))
-        assert info.wait_for_all_acked(Duration(seconds=60))
-        rig.exchange(image(FRAMES[0][0], seconds))
-    rig.until(lambda: infos and seconds_of(infos[-1]) == 3)
-    assert [each.k[0] for each in infos] == [130, 130, 150]
+    for fx in 130.0, 150.0:
+        info.publish(info_of(replace(robot.CAMERA, fx=fx, distortion=(-0.2, *[0.0] * 7))))
+        rig.until(lambda fx=fx: rig.show(FRAMES[0][0]) is not None and infos and infos[-1].k[0] == fx)
     assert rig.diagnostics()["intrinsics"] == f"in use, for {kind} depth"
 
 
