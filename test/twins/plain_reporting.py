@@ -1,0 +1,23 @@
+"""The twins of the kernels in reporting/."""
+
+import numpy as np
+from plain_cells import each_cell, twin_of
+
+from depth_fg_seg.reporting import visibility
+from depth_fg_seg.reporting.visibility import LOST
+
+
+@twin_of(visibility._count_readings)
+def count_readings(valid_fraction, expected, watched):
+    """All readings, those that are expected, and those of them that are missing."""
+    return valid_fraction.sum(), expected[watched].sum(), np.maximum(expected - valid_fraction, 0)[watched].sum()
+
+
+@twin_of(visibility._mark)
+@each_cell
+def mark(depth, valid_fraction, seen, foreground, expected, at_rest):
+    if foreground:
+        return 0
+    if (depth and not seen) or (at_rest and expected - valid_fraction > LOST):
+        return visibility._UNKNOWN
+    return visibility._HOLE if not at_rest and valid_fraction < LOST else 0
