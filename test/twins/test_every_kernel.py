@@ -13,7 +13,7 @@ import depth_fg_seg
 ELSEWHERE = {"mixture._learn", "mixture._heaviest_depth", "regions._keep", "regions._fill_holes"}
 
 
-@pytest.mark.parametrize("package", ["background", "detection", "odometry", "reporting"])
+@pytest.mark.parametrize("package", ["background", "detection", "objects", "odometry", "reporting"])
 def test_each_kernel_has_a_twin_that_a_test_calls(package):
     import_module(f"plain_{package}")
     tests = Path(__file__).with_name(f"test_{package}_twins.py").read_text()
