@@ -134,7 +134,7 @@ def watch(depths, surface, deviation, seconds):
         before = swing[-1] if swing else 0
         offset = depth - surface if depth and surface else before
         gentle = abs(offset - before) < sway.FASTEST * seconds + 2 * least and abs(offset) < sway.WIDEST
-        returns *= math.exp(-seconds / sway.MEMORY)
+        returns *= math.exp(-seconds / sway.MEMORY) if returns > 0.02 else 0
         smooth &= gentle
         if abs(offset) > least / 2 and offset * before > 0:
             swing.append(offset)

@@ -64,7 +64,8 @@ SENSORS = {
     "rising": (lambda z: 4 + 2e-6 * z**2, 1, (600, 6000)),
     "steeper_than_a_square": (lambda z: 1e-9 * z**3, 1, (1500, 6000)),
     "falling": (lambda z: 2e4 / z, 1, (600, 6000)),
-    "in_steps": (lambda z: 2 + 0 * z, 16, (600, 6000)),
+    "rarely_in_steps": (lambda z: 2 + 0 * z, 16, (600, 6000)),
+    "often_in_steps": (lambda z: 4 + 0 * z, 16, (600, 6000)),
     "noiseless": (lambda z: 0 * z, 1, (600, 6000)),
     "one_depth": (lambda z: 9 + 0 * z, 1, (2100, 2800)),
     "no_readings": (lambda z: 0 * z, 1, (0, 0)),
@@ -87,7 +88,8 @@ def test_the_noise_curve(sensor):
     assert found == pytest.approx(plain.fit_residuals(depths, residuals), rel=1e-5, abs=1e-12)
 
 
-def test_swings_are_counted():
+@pytest.mark.parametrize("seconds", [0.1, 3.0], ids=["remembered", "forgotten"])
+def test_swings_are_counted(seconds):
     bench = Bench((19, 139))
     surface, deviation = bench.surfaces(2000), bench.uniform(3, 15)
     period, width, steps = bench.uniform(5, 30), bench.pick(0, 50, 100, 250, 500), bench.chance(0.4)
@@ -96,12 +98,12 @@ def test_swings_are_counted():
         wave = np.sin(2 * np.pi * index / period)
         wave = np.where(steps, -1.0 * (wave > 0) * bench.pick(1, 1, 1, 1.3), wave)
         film.append((2000 + width * wave + bench.uniform(-8, 8)) * bench.chance(0.9))
-        watcher.learn(bench.plane(film[-1]), bench.plane(surface), bench.plane(deviation), SECONDS)
+        watcher.learn(bench.plane(film[-1]), bench.plane(surface), bench.plane(deviation), seconds)
         assert watcher._familiar == (watcher.returns.max() > sway.RETURNS)
-    expected = plain.watch(np.dstack(film), surface, deviation, SECONDS)
+    expected = plain.watch(np.dstack(film), surface, deviation, seconds)
     bench.assert_same(watcher.returns, expected[0])
-    bench.assert_same((watcher.nearest, watcher.farthest), expected[1:], where=expected[0] > 0)
-    assert_reached(familiar=expected[0] > sway.RETURNS, by_steps=(expected[0] > 0) & (expected[0] < 0.7))
+    bench.assert_same((watcher.nearest, watcher.farthest), expected[1:], where=expected[0] > sway.BY_A_STEP / 2)
+    assert_reached(often=expected[0] > 1, by_steps=(expected[0] > 0) & (expected[0] < 0.2))
 
 
 @both_widths

@@ -7,7 +7,17 @@ import numpy as np
 import plain_detection as plain
 import pytest
 from plain_cells import around
-from twin_inputs import NOISE, SECONDS, Bench, assert_close, assert_reached, both_widths, look_at_room, motion
+from twin_inputs import (
+    NOISE,
+    SECONDS,
+    Bench,
+    assert_close,
+    assert_reached,
+    both_widths,
+    known_fault,
+    look_at_room,
+    motion,
+)
 
 from depth_fg_seg.background.color import PIXEL_NOISE, REGION_NOISE, ColorModel
 from depth_fg_seg.background.fixed_view import FixedView
@@ -58,7 +68,7 @@ def test_the_surface_expert(shape):
     planes, (evidence, weight, contrast, _) = (*found.opinion, found.contrast, found.departure), expected
     quiet = (abs(depth - scene) < QUIET * known["deviation"]) & (seen_for >= ESTABLISHED)
     bench.assert_same(planes, expected, where=(depth > 0) & ~quiet)
-    bench.assert_same(found.opinion[1], 0, where=depth == 0)
+    bench.assert_same(found.opinion[1] > 0, (weight > 0) & (depth > 0), where=~quiet)
     # A quiet cell is either judged like the others, or plainly background without a look at its mixture.
     results = np.array([bench.crop(plane)[quiet] for plane in planes]).T
     judged, skipped = np.isclose(results, expected[:, quiet].T, atol=1e-3).all(1), (results == (-SURE, 1, 0, 0)).all(1)
@@ -121,6 +131,15 @@ def test_two_keyframes_settle_a_surface():
         assert found[0][5, 5] == pytest.approx(evidence)
 
 
+@known_fault("a settled cell gets more votes while another cell of its vector is open")
+def test_a_settled_surface_stays_so_beside_an_object():
+    bench = Bench()
+    depth, views = np.full(bench.shape, 2000.0), [bench.view(wall, np.eye(4)) for wall in (2000, 2000, 3000)]
+    depth[5, 14] = 1000
+    found = FreeSpaceExpert(bench.grid).judge(bench.frame(depth), views, 10.0, NOISE, bench.plane(0))
+    bench.assert_same(found, plain.count_votes(*votes_of(bench, depth, views), depth))
+
+
 def history_of(bench, depth, objects, strides):
     return History(bench.plane(depth), bench.flags(objects), bench.plane(strides))
 
@@ -164,7 +183,9 @@ def test_the_void_expert(shape):
 
 
 @pytest.mark.parametrize(
-    "board", [(-1500, 300, -2000, 700, 2000), (0, 620, -2500, 700, 3700)], ids=["with_much_behind_it", "narrow"]
+    "board",
+    [(-1500, 300, -2000, 700, 2000), (0, 620, -2500, 700, 3700), (-200, 950, -1400, -500, 3700)],
+    ids=["with_much_behind_it", "narrow", "small"],
 )
 def test_the_plane_expert(board):
     """It finds the floor and two walls, and not the board."""
@@ -209,11 +230,11 @@ def assert_grows_alike(bench, cells, cell_worth=0.9):
 
 
 @pytest.mark.parametrize("shape", [(131, 139), (132, 128)])
-@pytest.mark.parametrize("seed", range(3))
-def test_growth(shape, seed):
-    bench = Bench(shape, seed=seed)
-    depth = bench.surfaces(1500, 2000, 2000, 2070, 2105, 2350, size=4 + seed, rough=2)
-    depth[:2], depth[:, :2] = np.where(depth, depth, 2000)[:2], np.where(depth, depth, 2000)[:, :2]
+@pytest.mark.parametrize("size", [2, 3, 4, 6])
+def test_growth(shape, size):
+    bench = Bench(shape, seed=size)
+    depth = bench.surfaces(1500, 2000, 2000, 2070, 2105, 2350, size=size, rough=2)
+    depth[:2] = depth[:, :2] = 2000  # clear of the faults at the border, which have their own tests
     verdicts = bench.pick(0, 1, 1, 2, size=3) * (depth > 0)
     verdicts[:, -1] *= shape[1] % 2 == 0
     kept = (verdicts == 2) * bench.pick(0, 1, 3, 40, size=3)
@@ -221,6 +242,32 @@ def test_growth(shape, seed):
     last = depth + bench.pick(0, 200, 350), bench.pick(*[0] * 12, JOINED, PROVEN)
     _, kinds = assert_grows_alike(bench, (depth, verdicts, bench.uniform(0, 1), signs, kept, *last, prior))
     assert set(kinds[(verdicts > 0) & (kept == 0)]) == {0, JOINED, PROVEN}
+
+
+@known_fault("the padding beside the picture counts as an outline")
+def test_the_right_border_is_no_outline():
+    bench = Bench()
+    depth, piece = np.full(bench.shape, 2000.0), np.zeros(bench.shape)
+    piece[:, -3:], depth[:14, -4] = 1, 1000
+    assert_grows_alike(bench, (depth, piece, 0, piece, 0, 0, 0, 0))
+
+
+@known_fault("a look past a hole at the top reads the bottom of the picture")
+def test_a_hole_at_the_top_is_an_outline():
+    bench = Bench()
+    depth, piece = np.full(bench.shape, 2000.0), np.zeros(bench.shape)
+    piece[1:4, 5:25], depth[0], depth[:5, [4, 25]] = 1, 0, 3000
+    assert_grows_alike(bench, (depth, piece, 0, piece, 0, 0, 0, 0))
+
+
+@known_fault("a low prior counts as a sign if another cell of its vector has a high one")
+def test_an_object_that_is_not_expected_is_no_sign():
+    bench = Bench()
+    piece = np.zeros(bench.shape)
+    piece[5:15, 2:10] = 1
+    depth, prior = 3000 - 1000 * piece, 0.4 * piece
+    prior[:, 15] = 0.6
+    assert_grows_alike(bench, (depth, piece, 0, 0, 0, depth, PROVEN * piece, prior))
 
 
 @pytest.mark.parametrize("shape", [(191, 139), (192, 128)])
@@ -254,9 +301,9 @@ def colors(rng, shape, size, gains):
         rows, columns = np.indices(shape) // size
         return np.array(values)[rng.integers(len(values), size=shape)[rows, columns]]
 
-    usual = patches((60, 90, 70), (70, 100, 85), (140, 120, 60), (250, 200, 160), (10, 12, 14)) + rng.uniform(
-        -3, 3, (*shape, 3)
-    )
+    usual = patches(
+        (60, 90, 70), (70, 100, 85), (140, 120, 60), (250, 200, 160), (225, 150, 100), (10, 12, 14)
+    ) + rng.uniform(-3, 3, (*shape, 3))
     modes = rng.uniform((0.1, 4, 20, 20, 20), (2, 40, 230, 230, 230), (*shape, 3, 5))
     modes[..., 1, 0], modes[..., 1, 2:] = 3, usual
     modes[rng.random(shape) < 0.02] = 0

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import plain_objects as plain
 import pytest
-from twin_inputs import DISTORTION, Bench, assert_close, assert_reached, look_at_room, motion
+from twin_inputs import DISTORTION, Bench, assert_close, assert_reached, known_fault, look_at_room, motion
 
 from depth_fg_seg.frames.frame import NO_READING
 from depth_fg_seg.geometry.camera import CameraModel
@@ -161,11 +161,20 @@ def test_boxes():
         assert_close([*position, *size, *pose.flat], np.concatenate(expected, None))
 
 
-@pytest.mark.parametrize(("shape", "cell"), [((37, 53), 5), ((32, 64), 4)])
-def test_labels(shape, cell):
+@pytest.mark.parametrize(
+    ("shape", "cell", "thickness"),
+    [
+        ((37, 53), 5, 400),
+        ((32, 64), 4, 400),
+        pytest.param(
+            (32, 64), 4, 1600, marks=known_fault("an object both before and behind a cell gets no pixel of it")
+        ),
+    ],
+)
+def test_labels(shape, cell, thickness):
     rng, cells = np.random.default_rng(0), (-(-shape[0] // cell), -(-shape[1] // cell))
     groups, tracks = patches(rng, cells, 2, -1, 0, 1, 2, 3, 4), records(TRACK, 5, id=[0, 7, 300, 65535, 2])
-    depths = (1300 + 300 * groups + 4 * rng.integers(0, 100, cells)) * (rng.random(cells) < 0.9)
+    depths = (1300 + 300 * groups + 4 * rng.integers(0, thickness // 4, cells)) * (rng.random(cells) < 0.9)
     rows, columns = np.nonzero(depths)
     samples = records(
         SAMPLE, len(rows), row=rows, column=columns, depth=depths[rows, columns] / 1e3, group=groups[rows, columns]
@@ -235,9 +244,12 @@ def test_the_ground_frame(tilt):
     assert_close(frames, [ground, np.linalg.inv(ground) @ pose], atol=1e-9)
 
 
-@pytest.mark.parametrize(("tilt", "roll", "kinds"), [(-0.1, 0.1, [0, 1, 2]), (-1.4, 0, [1, 2]), (-0.5, 0.6, [2])])
-def test_the_planes_that_may_be_the_floor(tilt, roll, kinds, monkeypatch):
-    bench, pose = Bench((192, 256)), motion(tilt, 0, 0, 0, 0, 0) @ motion(0, 0, roll, 0, 0, 0)
+@pytest.mark.parametrize(
+    ("tilt", "pan", "roll", "kinds"),
+    [(-0.1, 0, 0.1, [0, 1, 2]), (-1.4, 0, 0, [1, 2]), (-0.5, 0, 0.6, [2]), (-1.5, 0.4, 0, [2]), (-1.9, 0, 0, [2])],
+)
+def test_the_planes_that_may_be_the_floor(tilt, pan, roll, kinds, monkeypatch):
+    bench, pose = Bench((192, 256)), motion(tilt, 0, 0, 0, 0, 0) @ motion(0, pan, roll, 0, 0, 0)
     sampler, up = small_sampler(monkeypatch, bench.grid.shape, 4), -pose[1, :3]
     sampler.rays[..., :2], sampler.pixels[:] = bench.lens.rays[..., :2], bench.chance(0.1)
     cells = look_at_room(bench, pose, [(-300, 300, 0, 700, 2000)])[0] * bench.uniform(0.995, 1.005) * bench.chance(0.9)

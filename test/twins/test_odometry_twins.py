@@ -86,12 +86,14 @@ def test_features_on_texture(shape):
 )
 def test_alignment(shape, error, steps, lag, masking):
     """Since the keyframe, one board has gone and another has come, and the light is brighter."""
-    bench, truth = Bench(shape), motion(0.01, 0.08, -0.02, 0.1, -0.02, 0.15)
+    bench, truth = Bench(shape), motion(0.01, 0.08, -0.02, 0.1, -0.02, 0.15 if masking else -0.3)
     depth, brightness = look_at_room(bench, np.eye(4), [*BOARDS, (100, 500, 0, 400, 2400)])
     hidden = bench.chance(0.04)
     brightness = np.ascontiguousarray(bench.flags(brightness * bench.chance(0.9) * ~hidden))
     view = bench.view(depth * bench.chance(0.96), np.eye(4), hidden, bench.uniform(0.5, 1), brightness=brightness)
-    depth, brightness = look_at_room(bench, truth, [*BOARDS, (-100, 200, -400, -50, 1700)])
+    depth, brightness = look_at_room(
+        bench, truth, [*BOARDS, (-100, 200, -400, -50, 1700), (1150, 1900, -300, 300, 2000)]
+    )
     depth += bench.uniform(-12, 12)
     features, _ = sample(bench, depth, bench.chance(0.06), 1.1 * brightness, bench.uniform(0.5, 1))
     guess = Guess(truth @ motion(*error * np.array([0.3, -0.6, 0.2, 0.5, 0.3, -0.7])).round(4), error, error)
