@@ -10,7 +10,7 @@ from staging import Run
 from depth_fg_seg import Segmenter
 from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.geometry.poses import angle_and_shift, from_vector, inverse
-from depth_fg_seg.odometry.registration import _fixed_part
+from depth_fg_seg.odometry.alignment import Alignment
 from depth_fg_seg.simulation import Drive, Path, Person, rooms, sensors
 
 STANDS = Person(Path([0.7, 2.5], x=2.6, y=[-2.2, 0.6]))
@@ -36,7 +36,7 @@ def test_people_are_found_while_the_robot_drives(name, given):
 def test_no_velocity_is_kept_in_a_direction_that_only_noise_holds():
     """Along a bare corridor it would soon be that of the one person in it."""
     corridor = SimpleNamespace(information=np.diag([4e7, 4e7, 4e7, 10, 10, 1.2]), pretended=1.0)
-    assert np.allclose(_fixed_part(corridor) @ np.ones(6), [1, 1, 1, 1, 1, 0])
+    assert np.allclose(Alignment.fixed_part(corridor) @ np.ones(6), [1, 1, 1, 1, 1, 0])
 
 
 def test_the_floor_at_the_end_of_the_range_does_not_seem_to_move():

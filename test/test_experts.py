@@ -84,9 +84,9 @@ def test_rows_that_take_turns_gather_the_same_weight():
     grid = Grid((8, 16))
     mixture, depth = Mixture(grid, 1, of_pixels=True), grid.pixels(np.uint16)
     depth[:] = 2000
-    for _ in range(8):
+    for _ in range(9):  # all rows learn the first frame
         mixture.learn((depth,), grid.flags(), NOISE, 0.1, memory=1e9, stride=4)
-    assert [modes_at(mixture, y, 0, 1)[0][0] for y in range(8)] == pytest.approx([0.8] * 8)
+    assert [modes_at(mixture, y, 0, 1)[0][0] for y in range(8)] == pytest.approx([0.9] * 8)
 
 
 @odd_sizes

@@ -70,6 +70,13 @@ def test_someone_who_lies_on_the_floor_under_stereo_noise_is_found_throughout():
     assert run.least_recall > 0.8
 
 
+def test_a_first_frame_that_comes_several_times_does_not_hide_the_noise():
+    drive = Drive(sensor=sensors.STEREO)
+    first = drive.at(0).reading
+    run = Run(drive, 3, spoil=lambda given: given | {"depth": first} if given["stamp"] < 0.3 else given)
+    assert run.false == 0
+
+
 def test_a_stream_of_people_never_becomes_background():
     run = Run(Drive(people=[Person(Path(np.arange(1, 60, 1.5), x=2.5, y=[-1.0, 1.0] * 20))]), 45, 40, rate=10)
     run.assert_right(recall=0.95)

@@ -41,8 +41,11 @@ class Background:
     def learn_noise(self, frame: Frame, fit: Fit, foreground: Array) -> None:
         if fit.at_rest or not fit.found:
             self.sensor_noise.learn(frame, foreground)
-        if fit.alignment:
-            self.residual_noise.learn(*fit.alignment.residuals, frame.seconds)
+        # A driver may send its first frame several times, which would show no noise at all.
+        if fit.alignment and (self.sensor_noise.made or not fit.at_rest):
+            depths, residuals = fit.alignment.residuals
+            # At rest what is in front may be a faint object. In motion it is mostly the pose's error, which counts.
+            self.residual_noise.learn(depths, residuals if fit.at_rest else np.abs(residuals), self.map.time)
 
     def start_fixed_view(self, frame: Frame, pose: Array, submap: int, hidden: Array) -> Keyframe:
         self.fixed.forget()

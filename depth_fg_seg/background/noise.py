@@ -103,9 +103,10 @@ def _fit_changes(now: Array, before: Array, foreground: Array, histogram: Array)
 
 @kernel
 def _fit_residuals(depths: Array, residuals: Array, histogram: Array) -> Noise:
+    """Negative residuals are left out."""
     for index in range(len(depths)):
-        if abs(residuals[index]) < _LARGEST_CHANGE * depths[index]:
-            _count(histogram, depths[index], abs(residuals[index]))
+        if 0 <= residuals[index] < _LARGEST_CHANGE * depths[index]:
+            _count(histogram, depths[index], residuals[index])
     return _fit_curve(histogram, False)
 
 
@@ -118,17 +119,18 @@ class ResidualNoise:
 
     def __init__(self) -> None:
         self.curve = FIRST_GUESS
-        self.learned = False
+        self.learned, self._last = False, 0.0
 
     def restore(self, a: float, c: float) -> None:
         self.curve, self.learned = (max(a, LEAST), max(c, 0.0)), True
 
-    def learn(self, depths: Array, residuals: Array, seconds: float) -> None:
+    def learn(self, depths: Array, residuals: Array, time: float) -> None:
+        """`time` is the map's. At rest most frames are not aligned, and have no residuals."""
         a, c = _fit_residuals(depths, residuals, _histogram())
         if a:
-            rate = 1 - math.exp(-seconds / RESIDUAL_MEMORY) if self.learned else 1.0
+            rate = 1 - math.exp(-min((time - self._last) / RESIDUAL_MEMORY, 1)) if self.learned else 1.0
             self.curve = self.curve[0] + rate * (a - self.curve[0]), self.curve[1] + rate * (c - self.curve[1])
-            self.learned = True
+            self.learned, self._last = True, time
 
 
 class SensorNoise:

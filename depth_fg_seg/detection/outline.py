@@ -223,7 +223,8 @@ def _draw(
                     if any_lane(near & (half > 0.0)):
                         by_mixture, farthest = _against_mixture(model, y, x, z, noise, half, prior > 0.0)
                         known = farthest > where(high > low, low, 0.0)  # pixels are slow to learn what was uncovered
-                        evidence = where(known & (half > 0.0), by_mixture, evidence)
+                        behind_object = (z >= high) & (high > low)
+                        evidence = where(known & (half > 0.0) & ~behind_object, by_mixture, evidence)
                     evidence = where(z > 0.0, evidence, for_holes)
                     if color_expert is None:
                         judged = _calibrated_on_depth(_belief(prior + evidence, z > 0.0))
