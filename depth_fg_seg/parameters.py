@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 METHODS = ("fused", "bayesnet", "regpre", "mog")
 NO_ZONES = ("",)  # ROS has no empty list
+ZONE_SETTINGS = "points", "radius", "min_height", "max_height", "frame_id", "type", "enabled"
 
 _TYPES: dict[type, tuple[Any, str]] = {
     bool: (bool, "true or false"),

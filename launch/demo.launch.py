@@ -16,7 +16,7 @@ def start(context: LaunchContext, given: Given) -> list[Action]:
     given = {**given, "fixed_frame": given["fixed_frame"] or "odom"}
     camera = launching.node(given, "depth_fg_seg", arguments=["play", "--demo", "--loop"], **options)
     advice = f"the demo has a ROS domain of its own. To see its topics, run this first: {command_to_join(environment)}"
-    return [LogInfo(msg=advice), *launching.segmenter(context, given, **options), camera]
+    return [LogInfo(msg=advice), *launching.segmenter(context, given, launching.end_launch, **options), camera]
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,14 +1,13 @@
 """A bag or a folder through the node, with no frame dropped: ros2 launch depth_fg_seg replay.launch.py bag:=PATH"""
 
+from functools import partial
 from pathlib import Path
 
-from launch.actions import Shutdown, TimerAction
-from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
 from depth_fg_seg.ros import launching
 from depth_fg_seg.ros.launch_settings import Given, fixed_frame, player_options
-from launch import Action, LaunchContext, LaunchDescription
+from launch import LaunchContext, LaunchDescription
 
 DISCOVERY = 2.0  # seconds for the new node to find its subscribers, which would else miss the first masks
 LAST_FRAMES = 3.0  # seconds for the node to finish, after the player has
@@ -39,17 +38,10 @@ def start(context: LaunchContext, given: Given) -> list[Node]:
     arguments += [f"{option}={given[name]}" for name, option in OPTIONS.items() if given[name]]
     if launching.is_true(context, given["loop"]):
         arguments.append("--loop")
+    end = partial(launching.end_launch, delay=LAST_FRAMES)
     player = launching.node(given, "depth_fg_seg", arguments=arguments, on_exit=end)
     frame = (given["fixed_frame"] or FOLDER_FRAME) if (path / "depth").is_dir() else fixed_frame(given)
-    return [*launching.segmenter(context, {**given, **WIRING, "fixed_frame": frame}), player]
-
-
-def end(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    if context.is_shutdown:
-        return []
-    return [
-        TimerAction(period=0.0 if event.returncode else LAST_FRAMES, actions=[Shutdown(reason="the player has ended")])
-    ]
+    return [*launching.segmenter(context, {**given, **WIRING, "fixed_frame": frame}, launching.end_launch), player]
 
 
 def generate_launch_description() -> LaunchDescription:

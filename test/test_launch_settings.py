@@ -9,7 +9,7 @@ import pytest
 from depth_fg_seg.host.config_files import config_folder
 from depth_fg_seg.parameters import DECLARATIONS
 from depth_fg_seg.ros.isolation import command_to_join, isolate, isolated
-from depth_fg_seg.ros.launch_settings import fixed_frame, player_options, take, values_of, without
+from depth_fg_seg.ros.launch_settings import fixed_frame, mistakes, player_options, take, values_of, without
 
 NOTHING = dict.fromkeys([*DECLARATIONS, "camera", "params_file", "use_sim_time", "fixed_frame"], "")
 
@@ -21,6 +21,14 @@ def test_a_second_include_gets_nothing_from_the_first():
     assert configurations["model_path"] == "front.model"  # the including file may still read it
     configurations["camera"] = "zed"
     assert take(configurations, NOTHING, ["method:=mog"]) == NOTHING | shared | {"camera": "zed"}
+
+
+def test_a_mistyped_argument_is_named_and_those_of_other_files_are_not():
+    typed = ["lerning:=false", "learning:=true", "cell.max_height:=1", "camera_name:=a", "align_depth.enable:=true"]
+    assert list(mistakes(typed, NOTHING)) == [
+        "lerning:= is ignored: do you mean learning:=?",
+        "cell.max_height:= is ignored: the settings of a zone go into params_file",
+    ]
 
 
 def test_arguments_get_the_types_of_their_parameters():

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from depth_fg_seg.compute.grid import Array
+from depth_fg_seg.parameters import ZONE_SETTINGS
 
 MOST_ZONES = 32
 MOST_POINTS = 256
@@ -18,7 +19,6 @@ WIDEST = 50.0  # metres
 _FARTHEST = 1e7  # metres from the origin of the zone's frame; UTM coordinates fit
 _CIRCLE_POINTS = 48
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_KEYS = "points", "radius", "min_height", "max_height", "frame_id", "type", "enabled"
 # What Nav2 does about a zone. They are passed over, so that its block can be pasted.
 _NAV2_KEYS = {"action_type", "min_points", "max_points", "visualize", "polygon_pub_topic", "slowdown_ratio"}
 _NAV2_KEYS |= {"linear_limit", "angular_limit", "time_before_collision", "simulation_time_step", "sources_names"}
@@ -80,7 +80,7 @@ def zones_from_parameters(values: Mapping[str, Any]) -> tuple[Zone, ...]:
         name, dot, setting = key.partition(".")
         if dot and name in settings:
             settings[name][setting] = value
-        elif setting in (_KEYS if names else ("points", "radius")):  # anything else may be for another node
+        elif setting in (ZONE_SETTINGS if names else ("points", "radius")):  # anything else may be for another node
             raise ValueError(f"{key} is set, but {name!r} is not in zones, which lists {', '.join(names) or 'nothing'}")
     return checked_zones(settings)
 
@@ -106,9 +106,9 @@ def _zone(name: str, settings: Any) -> Zone | None:
     values = {key: value for key, value in settings.items() if key not in _NAV2_KEYS}
     try:
         for key in values:
-            if key not in _KEYS:
+            if key not in ZONE_SETTINGS:
                 raise ValueError(
-                    f"unknown setting {key!r}; the nearest is {get_close_matches(str(key), _KEYS, 1, 0)[0]!r}"
+                    f"unknown setting {key!r}; the nearest is {get_close_matches(str(key), ZONE_SETTINGS, 1, 0)[0]!r}"
                 )
         if not isinstance(enabled := values.pop("enabled", True), bool):
             raise ValueError(f"enabled must be true or false, not {enabled!r}")

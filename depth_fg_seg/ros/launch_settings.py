@@ -1,18 +1,20 @@
 """From launch arguments to the settings of the node and the player. Imports no ROS."""
 
-from collections.abc import Collection, Iterable, Mapping, MutableMapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from depth_fg_seg.host.config_files import config_folder, from_text, read_parameters, read_small
-from depth_fg_seg.parameters import DECLARATIONS, PairingSettings
+from depth_fg_seg.parameters import DECLARATIONS, ZONE_SETTINGS, PairingSettings
 
 Given = Mapping[str, str]  # an empty argument is not given
 
 PRESETS = {path.stem: path for path in sorted(config_folder().glob("cameras/*.yaml"))}
 _FOR_PLAYER = *PairingSettings.names(), "camera_namespace", "depth_topic", "color_topic"
+_SIMILAR = 0.85  # from which a name is a typing error, and not an argument of an including file
 # For the drivers that have no camera_link: a frame that each has with its default settings.
 _FIXED_FRAMES = {
     "azure_kinect": "camera_base",
@@ -33,7 +35,7 @@ def take(configurations: MutableMapping[str, str], defaults: Given, command_line
 
     Launch keeps them after the include, where they would become those of the next camera.
     """
-    typed = dict(word.split(":=", 1) for word in command_line if ":=" in word)
+    typed = _typed(command_line)
     given = {}
     for name, default in defaults.items():
         value = configurations[name]
@@ -41,6 +43,19 @@ def take(configurations: MutableMapping[str, str], defaults: Given, command_line
         if name != "use_sim_time":  # which holds for a whole robot
             configurations[name] = _Taken(value)
     return given
+
+
+def mistakes(command_line: Iterable[str], known: Collection[str]) -> Iterator[str]:
+    """Launch passes over an argument that nobody has declared, without a word."""
+    for name in _typed(command_line):
+        if name.partition(".")[2] in ZONE_SETTINGS:
+            yield f"{name}:= is ignored: the settings of a zone go into params_file"
+        elif name not in known and (nearest := get_close_matches(name, known, 1, _SIMILAR)):
+            yield f"{name}:= is ignored: do you mean {nearest[0]}:=?"
+
+
+def _typed(command_line: Iterable[str]) -> dict[str, str]:
+    return dict(word.split(":=", 1) for word in command_line if ":=" in word)
 
 
 def values_of(given: Given) -> dict[str, Any]:

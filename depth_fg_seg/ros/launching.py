@@ -7,16 +7,27 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown, TimerAction
 from launch.conditions import IfCondition
+from launch.events.process import ProcessExited
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
+from launch.logging import get_logger
 from launch.substitutions import TextSubstitution
 from launch_ros.actions import Node
 
 from depth_fg_seg.host.config_files import NODE_NAME, config_folder
 from depth_fg_seg.parameters import DECLARATIONS
-from depth_fg_seg.ros.launch_settings import PRESETS, Given, fixed_frame, params_file, take, values_of, without
+from depth_fg_seg.ros.launch_settings import (
+    PRESETS,
+    Given,
+    fixed_frame,
+    mistakes,
+    params_file,
+    take,
+    values_of,
+    without,
+)
 
 Arguments = Mapping[str, tuple[str | None, str]]  # each with its default and description
 Start = Callable[[LaunchContext, Given], list[Any]]  # returns the actions
@@ -38,6 +49,8 @@ def description(start: Start, own: Arguments | None = None) -> LaunchDescription
     defaults = {name: default or "" for name, (default, _) in arguments.items()}
 
     def run(context: LaunchContext) -> list[Any]:
+        for mistake in mistakes(context.argv, arguments):
+            get_logger(NODE_NAME).warning(mistake)
         return start(context, take(context.launch_configurations, defaults, context.argv))
 
     declarations = [
@@ -57,7 +70,15 @@ def node(given: Given, executable: str, package: str = NODE_NAME, **options: Any
     )
 
 
-def segmenter(context: LaunchContext, given: Given, **options: Any) -> list[Node]:
+def end_launch(event: ProcessExited, context: LaunchContext, delay: float = 0.0) -> list[Any]:
+    """For `on_exit`. A process that has failed ends the others at once."""
+    if context.is_shutdown:
+        return []
+    shutdown = Shutdown(reason=f"{event.process_name} has ended")
+    return [TimerAction(period=0.0 if event.returncode else delay, actions=[shutdown])]
+
+
+def segmenter(context: LaunchContext, given: Given, on_exit: Any = None, **options: Any) -> list[Node]:
     """RViz is first: if it is not installed, launch ends without stopping what it has started."""
     values, file = values_of(given), params_file(given)
     if file and values:
@@ -65,7 +86,7 @@ def segmenter(context: LaunchContext, given: Given, **options: Any) -> list[Node
     parameters = list(filter(None, (PRESETS.get(given["camera"]), file, values)))
     view = ["-d", str(config_folder() / "segmenter.rviz"), "-f", fixed_frame(given)]
     rviz = [node(given, "rviz2", "rviz2", arguments=view, **options)] if is_true(context, given["rviz"]) else []
-    return [*rviz, node(given, "segmenter_node", parameters=parameters, **options)]
+    return [*rviz, node(given, "segmenter_node", parameters=parameters, on_exit=on_exit, **options)]
 
 
 def _temporary(text: str) -> Path | None:

@@ -106,6 +106,13 @@ def test_replay_launch(rig, launch, tmp_path):
     assert np.array_equal([pixels_of(mask) for mask in rig.masks], masks_of(frames))
 
 
+@pytest.mark.parametrize("name", ["replay", "demo"])
+def test_a_node_that_cannot_start_ends_its_player(rig, launch, tmp_path, name):
+    launch(name, f"bag:={write_clip(tmp_path / 'clip', film())}", "threshold:=7", "lerning:=false").wait(120)
+    assert "threshold must be from 0 to 1" in rig.log
+    assert "do you mean learning" in rig.log
+
+
 WATCHER = """
 import sys, rclpy
 from sensor_msgs.msg import Image
