@@ -59,9 +59,12 @@ def test_run_gives_the_masks_of_the_python_api(clip, out, kind, capsys):
     assert np.median(abs(pictures(out / "background")[-1] - FRAMES[0][0].astype(int))) < 50
     assert np.array_equal(masks := pictures(out / "mask"), calibrated_masks(FRAMES, None if kind == "folder" else K))
     assert np.array_equal(pictures(out / "probability") > 127, masks > 0)
+    counted = [int(row["foreground_pixels"]) for row in csv.DictReader((out / "frames.csv").open())]
+    assert counted == np.count_nonzero(masks, (1, 2)).tolist()
     assert np.array_equal(pictures(out / "foreground_depth"), [frame[0] for frame in FRAMES] * (masks > 0))
     assert [row["state"] for row in csv.DictReader((out / "frames.csv").open())][::19] == ["learning", "tracking"]
-    assert capsys.readouterr().out.startswith("20 frames")
+    said = capsys.readouterr().out
+    assert (said.startswith("20 frames"), "no calibration" in said) == (True, kind == "folder")
 
 
 @pytest.mark.parametrize("suffix", [".mcap", ".db3"])
@@ -82,6 +85,8 @@ def test_run_writes_a_bag_with_the_nodes_topics(tmp_path, suffix):
         [mask.data.reshape(120, 160) for mask in topics["/foreground/mask"]], calibrated_masks(FRAMES, K)
     )
     assert topics["/foreground/points"][-1].width > 500
+    assert len(topics["/foreground/objects"]) == sum(each.data for each in topics["/foreground/valid"])
+    assert (out.stat().st_size < 20 * 120 * 160 * 6) == (suffix == ".mcap")  # compressed to under half
     assert [each.data for each in topics["/foreground/valid"]][::19] == [False, True]
 
 
@@ -154,6 +159,12 @@ def test_run_takes_the_nodes_parameter_file(clip, out, text):
     (file := clip / "node.yaml").write_bytes(text.encode())
     assert command("run", clip, "--out", out, "--params-file", file) == 0
     assert np.array_equal(pictures(out / "mask"), masks_of(((d, None, t) for d, _, t in FRAMES), max_depth=3))
+
+
+def test_a_setting_overrides_the_parameter_file(clip, out):
+    (file := clip / "node.yaml").write_text("threshold: 1")
+    assert command("run", clip, "--out", out, "--params-file", file, "--set", "threshold=0.5") == 0
+    assert pictures(out / "mask").any()
 
 
 def test_a_parameter_file_has_at_most_one_mebibyte(clip, out, capsys):
@@ -260,6 +271,18 @@ def test_eval_scores_saved_masks_frame_by_frame(tmp_path, out, capsys):
     assert command("eval", clip, *options) == 1
     assert "has no mask, or several, for the labelled frame" in capsys.readouterr().err
     assert command("run", clip, "--out", out / "a.mcap", "--method", "knn") == 1
+
+
+def test_saved_masks_lie_in_the_subfolders_of_the_dataset_and_count_above_half(tmp_path, capsys):
+    for name, grey in ("a", 127), ("b", 128):
+        write_clip(tmp_path / "set" / name, FRAMES[:2], {2: np.full((120, 160), 255, np.uint8)})
+        write_image(tmp_path / "mine" / name / "2.png", np.full((120, 160), grey, np.uint8))
+    options = "--methods", "mog2", "--masks", tmp_path / "mine", "--format", "json"
+    assert command("eval", tmp_path / "set", *options) == 0
+    clips = json.loads(capsys.readouterr().out)["clips"]
+    assert [clips[name]["mine"]["recall"] for name in "ab"] == [0, 1]
+    assert command("eval", tmp_path / "mine/a/2.png") == 1
+    assert "has no labelled clip" in capsys.readouterr().err
 
 
 def test_eval_keeps_to_the_temporal_roi_and_draws_the_three_worst_frames(tmp_path, out):

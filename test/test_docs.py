@@ -12,7 +12,7 @@ from staging import film
 
 from depth_fg_seg.cli.main import main
 from depth_fg_seg.host.config_files import read_parameters
-from depth_fg_seg.outputs.topics import OUTPUTS
+from depth_fg_seg.outputs.topics import OUTPUTS, VALID_TOPIC
 from depth_fg_seg.parameters import DECLARATIONS, Configuration
 
 ROOT = Path(__file__).parents[1]
@@ -59,3 +59,8 @@ def test_the_manual_names_real_functions_and_every_topic():
         for function in re.findall(r"\w+", functions):
             assert f"def {function}(" in (ROOT / "depth_fg_seg" / file).read_text()
     assert all(f"| `{topic}` |" in TEXT for topic in OUTPUTS)
+
+
+def test_the_recipes_name_real_topics():
+    recipes = "\n".join(map(Path.read_text, [ROOT / "docs/recipes.md", *ROOT.glob("config/recipes/*")]))
+    assert {"foreground/points"} <= set(re.findall(r"\b(?:foreground|static)/\w+", recipes)) <= {*OUTPUTS, VALID_TOPIC}

@@ -162,6 +162,16 @@ def test_run_and_eval_pass_a_folders_calibration_and_poses(clip, tmp_path, name,
     assert np.allclose([call["pose"] for call in calls], TRUE_POSES * 2, atol=1e-5)
 
 
+def test_a_folder_prefers_clip_json_and_poses_txt_and_may_be_rectified(clip):
+    (clip / "camera_info.yaml").write_text(CALIBRATOR)
+    assert [read(clip, depth_lens=lens)[0].camera.fx for lens in ("auto", "rectified")] == [130, 60]
+    (clip / "clip.json").write_text(json.dumps({"intrinsics": [99, 99, 80, 60]}))
+    (clip / "poses.txt").write_text(IDENTITY * len(FRAMES))
+    (clip / "groundtruth.txt").write_text("")
+    first = read(clip)[0]
+    assert (first.camera.fx, first.pose.tolist()) == (99, np.eye(4).tolist())
+
+
 def test_the_option_overrides_the_folder_and_unknown_is_written(clip, tmp_path, calls):
     (clip / "camera_info.yaml").write_text(CALIBRATOR)
     assert command("run", clip, "--out", tmp_path / "out", "--intrinsics", "130, 128, 78, 61", "--unknown") == 0

@@ -104,7 +104,7 @@ def _write_scores(scores: dict[str, dict[str, Score]], arguments: Namespace) -> 
 def _clips(folder: Path, levels: int) -> Iterator[Path]:
     if is_clip(folder, labelled=True):
         yield folder
-    elif levels:
+    elif levels and not folder.is_file():
         for child in listing(folder):
             if child.is_dir() and child.name != "__MACOSX":
                 yield from _clips(child, levels - 1)

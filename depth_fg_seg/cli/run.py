@@ -71,6 +71,8 @@ def main(arguments: Namespace) -> int:
     poses = f"{tally['pose']} with a pose ({tally['distrusted']} distrusted), " if recording.has_poses else ""
     found = f"{tally['colour']} with colour, {poses}{tally['foreground']} with foreground"
     print(f"{done}, {found}, in {time.monotonic() - began:.1f} s, to {arguments.out}")
+    if not recording.has_calibration:
+        print("The input has no calibration, so there are no objects; pass --intrinsics or --camera-info")
     if lost := [f"zone {name!r} was never found: {cause}" for name, cause in causes.items() if name not in placed]:
         raise ValueError("; ".join(lost))
     return INTERRUPTED if interrupts else 0

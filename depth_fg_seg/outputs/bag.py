@@ -75,6 +75,8 @@ class BagWriter(Writer):
         with ExitStack() as files:
             self._draft = files.enter_context(replacing(self._path))
             bag = rosbag2.Writer(self._draft.with_name("bag"), version=8, storage_plugin=storage)
+            if storage is rosbag2.StoragePlugin.MCAP:  # inside its chunks, where every reader of MCAP expects it
+                bag.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
             bag.open()
             self._bag, self._open_files = bag, files.pop_all()
 

@@ -136,10 +136,10 @@ def test_each_frame_waits_for_its_ignore_mask_and_a_stop_is_reported(rig):
     segmenter = Segmenter()
     for index, depth in enumerate(depths() + depths(3, person=True)):
         arm, stamp = np.zeros(depth.shape, np.uint8), 99 - 1.3 + index / 10
-        arm[:50, 5 * index : 5 * index + 30] = 255
+        arm[:50, 6 * index : 6 * index + 30] = 255
         rig.depth.publish(image(depth, stamp))
         rig.state()  # depth is there first
-        masks.publish(image(arm, stamp, "mono8"))
+        masks.publish(image(arm[::2, ::2] if index % 2 else arm, stamp, "mono8"))
         rig.until(lambda index=index: len(static) > index and len(rig.masks) > index)
         assert not pixels_of(static[-1])[arm > 0].any()
         assert np.array_equal(pixels_of(rig.masks[-1]), segmenter.apply(depth, None, stamp, ignore=arm).mask)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -170,8 +171,14 @@ def test_a_signal_during_a_save_loses_no_model(rig, tmp_path, number):
     path = tmp_path / "room.model"
     rig.start(model_path=path).camera().show(*depths(8, shape=VGA))
     assert rig.call("save_model").success
-    rig.call_async("save_model")
-    rig.until(lambda: list(tmp_path.glob(".*.partial")))
+    saves = []
+
+    def is_saving():
+        if all(save.done() for save in saves):  # one may begin and end between two looks
+            saves.append(rig.call_async("save_model"))
+        return list(tmp_path.glob(".*.partial"))
+
+    rig.until(is_saving)
     rig.process.send_signal(number)
     assert rig.process.wait(30) == (-9 if number == signal.SIGKILL else 0)
     segmenter = Segmenter()
@@ -215,6 +222,11 @@ def test_the_node_starts_with_nowhere_to_write(rig, tmp_path, request):
         (folder / "__pycache__").touch()
     nowhere = str(install / "__pycache__" / "home")
     environment = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR", "ROS_HOME"], nowhere)
-    rig.start(environment=environment | {"PYTHONPATH": str(tmp_path), "PYTHONSAFEPATH": "1"}, method="mog")
-    rig.camera().show(*EMPTY)
-    assert rig.show(*PERSON).any()
+    environment |= {"PYTHONPATH": str(tmp_path), "PYTHONSAFEPATH": "1"}
+    rig.start(environment=environment)
+    rig.until(lambda: "compiling the kernels" in rig.log or rig.process.poll() is not None)
+    rig.process.terminate()
+    assert rig.process.wait(60) == 0
+    # Compiling all of them is slow, so one kernel stands for the others.
+    one_kernel = "from depth_fg_seg.sources import compressed_depth; compressed_depth.warm_up()"
+    assert rig.spawn([sys.executable, "-c", one_kernel], environment).wait(60) == 0

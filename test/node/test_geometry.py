@@ -101,6 +101,7 @@ def test_depth_does_not_wait_for_tf_that_is_wrong_or_has_stopped(rig):
 
 @needs_tf
 def test_poses_that_the_camera_contradicts_are_a_warning_and_can_be_turned_off(rig):
+    markers = rig.listen("foreground/markers", pytest.importorskip("visualization_msgs.msg").MarkerArray)
     moving, steps = start_robot(rig, pose_wait=1), count()
 
     def stand_still_while_odometry_runs():
@@ -114,6 +115,8 @@ def test_poses_that_the_camera_contradicts_are_a_warning_and_can_be_turned_off(r
 
     values = report(lambda values: values["valid"] == "true" and values["poses"].startswith("distrusted"))
     assert (values["level"], "they disagree" in values["message"]) == (DiagnosticStatus.WARN, True)
+    rig.until(lambda: len(markers) == len(rig.masks))
+    assert [markers[each].markers[0].header.frame_id for each in (1, -1)] == ["odom", "camera"]
     assert rig.set("odom_frame", "").successful
     report(lambda values: values["poses"] == "none: odom_frame is empty")
 
