@@ -78,7 +78,8 @@ class SideInputs:
         self._info.follow([(topic, INFO) for topic in info_topics])
         self._masks.follow([(self._node.resolve_topic_name(IGNORE_TOPIC), IMAGE)])
         for follower, topic in (self._tf, TF_TOPIC), (self._static, STATIC_TOPIC):
-            follower.follow([(self._node.resolve_topic_name(topic), TF)] if self._uses_tf else [])
+            names = (topic, topic.lstrip("/")) if self._uses_tf else ()  # Nav2 keeps TF in the robot's namespace
+            follower.follow([(self._node.resolve_topic_name(name), TF) for name in names])
 
     def tidy(self) -> None:
         """Call this now and then. It empties the queues in which no message may be lost."""

@@ -43,13 +43,13 @@ def frame_message(depth, seconds):
     return image(depth, robot.EPOCH + seconds)
 
 
-def start_robot(rig, **parameters):
+def start_robot(rig, space="/", **parameters):
     """Returns the publisher of /tf. The static transforms come from two drivers that were there first."""
-    latched = [rig.publisher("/tf_static", message_type(TF), latched=True) for _ in robot.STATIC]
+    latched = [rig.publisher(f"{space}tf_static", message_type(TF), latched=True) for _ in robot.STATIC]
     latched.append(rig.publisher("depth/camera_info", CameraInfo, latched=True))
     for publisher, message in zip(latched, [*map(tf, robot.STATIC), info_of(robot.CAMERA)], strict=True):
         publisher.publish(message)
-    moving = rig.publisher("/tf", message_type(TF), depth=5000)
+    moving = rig.publisher(f"{space}tf", message_type(TF), depth=5000)
     rig.start(**parameters).camera().matched(moving, *latched)
     return moving
 
@@ -102,7 +102,7 @@ def test_depth_does_not_wait_for_tf_that_is_wrong_or_has_stopped(rig):
 @needs_tf
 def test_poses_that_the_camera_contradicts_are_a_warning_and_can_be_turned_off(rig):
     markers = rig.listen("foreground/markers", pytest.importorskip("visualization_msgs.msg").MarkerArray)
-    moving, steps = start_robot(rig, pose_wait=1), count()
+    moving, steps = start_robot(rig, space="", pose_wait=1), count()  # with TF in the namespace
 
     def stand_still_while_odometry_runs():
         step = next(steps)
