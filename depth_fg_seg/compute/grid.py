@@ -11,15 +11,18 @@ from depth_fg_seg.compute.jit import inline
 from depth_fg_seg.compute.lanes import (
     WIDTH,
     Lanes,
-    add_pairs,
+    even_lanes,
     floor,
-    least_of_pairs,
+    lane_bits,
     load,
+    load_pairs,
     maximum,
+    odd_lanes,
     ramp,
     repeat_twice,
     store,
 )
+from depth_fg_seg.compute.maths import add_pairs
 from depth_fg_seg.compute.threads import share_rows
 
 Array = NDArray[Any]
@@ -58,10 +61,10 @@ class Grid:
         self.threads = threads
         self.scale = math.sqrt(height * width / VGA_PIXELS)  # pixels here for one pixel at VGA
         self.cell = 4 if self.scale < 1.5 else 8
-        self.cell_middle = self.cell / 2, (self.cell - 1) / 2  # row and column; see `rows_read`
+        self.cell_middle = (2, 1.5) if self.cell == 4 else (4, 4)  # row and column of the pixels that are read
         self.cell_share = self.cell**2 / (height * width)  # of the picture
         rows = max(round_up(height, self.cell), 2 * self.cell)  # numba types a single row differently
-        self.pixel_shape = rows, round_up(width, WIDTH)
+        self.pixel_shape = rows, max(round_up(width, WIDTH), WIDTH * self.cell)
         self.cell_shape = rows // self.cell, round_up(self.pixel_shape[1] // self.cell, WIDTH)
         self.cells_used = -(-height // self.cell), -(-width // self.cell)
 
@@ -118,17 +121,22 @@ def rows_read(band: int, cell: int) -> tuple[int, int]:
 
 
 @inline
+def columns_read(pixels: Array, y: int, column: int, cell: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """And from four columns: of eight, the odd ones. These are the pixels in row y of 16 cells, from left to right."""
+    x = column * cell
+    (even, odd), (next_even, next_odd) = load_pairs(pixels, y, x), load_pairs(pixels, y, x + 2 * WIDTH)
+    if cell == 8:
+        third, fourth = load_pairs(pixels, y, x + 4 * WIDTH)[1], load_pairs(pixels, y, x + 6 * WIDTH)[1]
+        even, odd = even_lanes(odd, next_odd), odd_lanes(odd, next_odd)
+        next_even, next_odd = even_lanes(third, fourth), odd_lanes(third, fourth)
+    return even_lanes(even, next_even), even_lanes(odd, next_odd), odd_lanes(even, next_even), odd_lanes(odd, next_odd)
+
+
+@inline
 def sum_into_cells(columns: Lanes, cell: int) -> Lanes:
     """Sum 16 pixel columns into their cells, which fill the first lanes; the rest are 0."""
     sums = add_pairs(add_pairs(columns))
     return add_pairs(sums) if cell == 8 else sums
-
-
-@inline
-def least_in_cells(columns: Lanes, cell: int) -> Lanes:
-    """For 16 pixel columns, the least value in the cell of each."""
-    least = least_of_pairs(least_of_pairs(columns))
-    return spread_over_pixels(least_of_pairs(least) if cell == 8 else least, cell)
 
 
 @inline
@@ -154,6 +162,12 @@ def spread_over_pixels(values: Lanes, cell: int) -> Lanes:
 def under_pixels(cells: Array, band: int, x: int, cell: int) -> Lanes:
     """For 16 pixels from column x, the value of the cell that each lies in."""
     return spread_over_pixels(load(cells, band, cell_column(x, cell)), cell)
+
+
+@inline
+def any_under_pixels(flags: Array, band: int, x: int, cell: int) -> bool:
+    """Whether any of those cells is not 0."""
+    return bool(lane_bits(load(flags, band, cell_column(x, cell)) > 0.0) & (1 << cell_column(WIDTH, cell)) - 1)
 
 
 @inline

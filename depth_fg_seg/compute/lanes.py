@@ -148,35 +148,20 @@ def power_of_two(builder: Any, whole: Any) -> Any:
 
 
 @_function(_LANES)
-def add_pairs(builder: Any, value: Any) -> Any:
-    """The sums of neighbouring lanes in the first half, and zeros in the second."""
-    zeros = ir.Constant(_FLOATS, None)
-    even, odd = (_shuffle(builder, value, zeros, range(first, 2 * WIDTH, 2)) for first in (0, 1))
-    return builder.fadd(even, odd)
+def even_lanes(builder: Any, first: Any, second: Any) -> Any:
+    """Every second lane of the one, and then of the other."""
+    return _shuffle(builder, first, second, range(0, 2 * WIDTH, 2))
 
 
 @_function(_LANES)
-def least_of_pairs(builder: Any, value: Any) -> Any:
-    """The smaller of neighbouring lanes, in the first half and again in the second."""
-    even, odd = (_shuffle(builder, value, value, range(first, 2 * WIDTH, 2)) for first in (0, 1))
-    return builder.select(builder.fcmp_ordered("<", even, odd), even, odd)
+def odd_lanes(builder: Any, first: Any, second: Any) -> Any:
+    return _shuffle(builder, first, second, range(1, 2 * WIDTH, 2))
 
 
 @_function(_LANES)
 def repeat_twice(builder: Any, value: Any) -> Any:
     """Each lane of the first half, twice."""
     return _shuffle(builder, value, value, (i // 2 for i in range(WIDTH)))
-
-
-@_function(_LANES)
-def left_neighbours(builder: Any, before: Any, value: Any) -> Any:
-    """For each lane the one to its left, where `before` is the vector to the left."""
-    return _shuffle(builder, before, value, range(WIDTH - 1, 2 * WIDTH - 1))
-
-
-@_function(_LANES)
-def right_neighbours(builder: Any, value: Any, after: Any) -> Any:
-    return _shuffle(builder, value, after, range(1, WIDTH + 1))
 
 
 @_function(types.float32)
@@ -222,6 +207,19 @@ def _load(context: Any, builder: Any, kinds: Any, args: Any) -> Any:
 def load(typing: Any, plane: Any, y: Any, x: Any) -> Any:
     """plane[y, x : x + 16] of a float32, uint16 or uint8 plane."""
     return _LANES(plane, y, x), lambda context, builder, call, args: _load(context, builder, call.args, args)
+
+
+@intrinsic
+def load_pairs(typing: Any, plane: Any, y: Any, x: Any) -> Any:
+    """The even and the odd ones of 32 uint16 from plane[y, x]. As halves of words they need no shuffle."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        words = builder.load(builder.bitcast(_pointer(context, builder, call.args, args), _INTS.as_pointer()), align=1)
+        low = builder.and_(words, ir.Constant(_INTS, [0xFFFF] * WIDTH))
+        high = builder.lshr(words, ir.Constant(_INTS, [16] * WIDTH))
+        return context.make_tuple(builder, call.return_type, [builder.sitofp(each, _FLOATS) for each in (low, high)])
+
+    return types.UniTuple(_LANES, 2)(plane, y, x), emit
 
 
 @intrinsic

@@ -4,12 +4,12 @@ from depth_fg_seg.compute.jit import inline
 from depth_fg_seg.compute.lanes import (
     Flags,
     Lanes,
-    add_pairs,
+    even_lanes,
     first_lane,
     floor,
-    least_of_pairs,
     maximum,
     minimum,
+    odd_lanes,
     power_of_two,
     where,
 )
@@ -33,6 +33,12 @@ def count(flags: Flags) -> Lanes:
 
 
 @inline
+def add_pairs(value: Lanes) -> Lanes:
+    """The sums of neighbouring lanes in the first half, and zeros in the second."""
+    return even_lanes(value, 0.0) + odd_lanes(value, 0.0)
+
+
+@inline
 def total(value: Lanes) -> float:
     """The sum over the lanes."""
     return first_lane(add_pairs(add_pairs(add_pairs(add_pairs(value)))))
@@ -41,7 +47,9 @@ def total(value: Lanes) -> float:
 @inline
 def greatest(value: Lanes) -> float:
     """The maximum over the lanes."""
-    return -first_lane(least_of_pairs(least_of_pairs(least_of_pairs(least_of_pairs(0.0 - value)))))
+    for _ in range(4):
+        value = maximum(even_lanes(value, value), odd_lanes(value, value))
+    return first_lane(value)
 
 
 @inline

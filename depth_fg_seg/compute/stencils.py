@@ -2,7 +2,7 @@
 
 from depth_fg_seg.compute.grid import MARGIN, Array
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
+from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import exp
 
 
@@ -14,6 +14,15 @@ def greatest_around(plane: Array, y: int, x: int) -> Lanes:
         for column in range(x - 1, x + 2):
             greatest = maximum(greatest, load(plane, row, column))
     return greatest
+
+
+@inline
+def any_around(flags: Array, y: int, x: int) -> Flags:
+    found = splat(0.0) > 0.0
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            found |= load(flags, row, column) > 0.0
+    return found
 
 
 @inline

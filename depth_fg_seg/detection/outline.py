@@ -1,7 +1,7 @@
 """From objects in cells to probabilities in pixels: the regions give the prior, and the pixel experts the outline."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -11,7 +11,7 @@ from depth_fg_seg.background.color import PIXEL_NOISE, Gains, color_noise
 from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
 from depth_fg_seg.background.mixture import HOLD, LEARN, MODES, Noise, noise_deviation, prefetch_modes
 from depth_fg_seg.background.noise import QUIETER
-from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around, under_pixels
+from depth_fg_seg.compute.grid import Array, Grid, any_under_pixels, between_rows, rows_around, under_pixels
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
@@ -30,7 +30,8 @@ from depth_fg_seg.compute.lanes import (
     where,
 )
 from depth_fg_seg.compute.maths import clip, count, sigmoid
-from depth_fg_seg.compute.stencils import greatest_around, least_around
+from depth_fg_seg.compute.stencils import any_around, greatest_around, least_around
+from depth_fg_seg.detection.calibration import SUREST, TOP, highest_level_within, probabilities
 from depth_fg_seg.detection.color_expert import OWN_RIGHT, InColor
 from depth_fg_seg.detection.fusion import EVEN, mix
 from depth_fg_seg.detection.light import color_change
@@ -44,15 +45,9 @@ CAMOUFLAGE = 3.0  # against a pixel that has the background's colour, deep insid
 GRAZING = 2.0  # for a hole at the rim of a large object, which loses readings where it curves away
 UNSEEN = 0.25  # the share of the odds for an object that is believed in a pixel which shows none itself
 
-FAINT = 10.0  # deviations; an object that stands out less may have background pixels inside its cells
+FAINT = 10.0  # deviations; where an object stands out more, its depth alone tells its pixels from the background
 LARGE = 0.01  # share of the picture
 RELIABLE = 0.4  # colour trims an object once it sees this share of it
-
-# The two curves from belief to probability are fitted to the share of pixels that are foreground.
-CERTAIN = 0.9995  # the belief of a pixel that its region and its reading agree on
-ABOVE_EVEN = 0.504  # the first level above one half
-LEVELS = 255  # a probability is held in a byte until someone reads it
-PROBABILITIES = np.arange(LEVELS + 1, dtype=np.float32) / np.float32(LEVELS)
 
 DepthExpert = tuple[Array, Array, Noise]
 ColorExpert = tuple[tuple[Array, ...], Array, Gains, Noise, Array, Array]
@@ -84,6 +79,16 @@ def _depth_span(depth: Array, objects: Array, y: int, x: int, noise: Noise) -> t
     return low - before, high + behind, apart
 
 
+@inline
+def _is_faint(contrast: Array, objects: Array, y: int, x: int) -> Flags:
+    """Whether that is so of any of the object's cells around."""
+    faint = splat(0.0) > 0.0
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            faint |= (load(objects, row, column) > 0.0) & (load(contrast, row, column) <= FAINT)
+    return faint
+
+
 @kernel
 def _gather(
     depth_cells: tuple[Array, ...],
@@ -100,7 +105,7 @@ def _gather(
             store(foreground, y, x, count(load(in_depth, y, x) + load(in_color, y, x) > 0.0))
     for y in range(fill.shape[0]):
         for x in range(0, fill.shape[1], WIDTH):
-            near, share = greatest_around(foreground, y, x) > 0.0, load(foreground, y, x)
+            near, share = any_around(foreground, y, x), load(foreground, y, x)
             store(actions, y, x, where(near, HOLD, LEARN))
             if any_lane(near):
                 inside, filled = least_around(foreground, y, x) > 0.0, load(fill, y, x)
@@ -114,9 +119,8 @@ def _gather(
                 deviations = QUIETER * stands_out
                 half = maximum(clip(0.5 * deviations, 1.5, 4.0), 0.15 * deviations)
                 low, high, apart = _depth_span(cell_depth, in_depth, y, x, noise)
-                # MoG_D has a say beside what the surface expert has found, and is not needed inside a clear object.
-                consulted = (stands_out > EVEN) & ~(inside & (least_around(contrast, y, x) > FAINT))
-                store(halfway, y, x, where(consulted | (high <= low), half, 0.0))
+                consulted = (stands_out > EVEN) & _is_faint(contrast, in_depth, y, x)
+                store(halfway, y, x, where(near & (consulted | (high <= low)), half, 0.0))
                 store(bulk, y, x, size)
                 store(lows, y, x, low)
                 store(highs, y, x, high)
@@ -142,23 +146,9 @@ def _against_mixture(
 
 
 @inline
-def _belief(log_odds: Lanes, seen: Flags) -> Lanes:
+def _believed(log_odds: Lanes, seen: Flags) -> Lanes:
     """A hole beside an object is as often its shadow as its rim, so the region alone never makes it sure."""
-    return sigmoid(where(seen, log_odds, minimum(log_odds, UNSEEN * log_odds)))
-
-
-@inline
-def _calibrated_on_depth(belief: Lanes) -> Lanes:
-    """A sensor draws objects wider than they are, so only a pixel inside its region too is more than likely."""
-    lean = belief - 0.5
-    return where(belief > CERTAIN, 1.0, where(lean > 0.0, ABOVE_EVEN + 0.55 * lean, belief * (1.0 - 0.5 * lean)))
-
-
-@inline
-def _calibrated_with_color(belief: Lanes) -> Lanes:
-    """Colour sees the true outline, so what it leaves in doubt is mostly a shadow."""
-    lean = belief * (0.7 + 0.3 * belief) - 0.5
-    return where(lean > 0.0, ABOVE_EVEN + lean * (0.6 + 0.784 * lean), (lean + 0.5) * (0.675 - 1.25 * lean))
+    return where(seen, log_odds, minimum(log_odds, UNSEEN * log_odds))
 
 
 @inline
@@ -176,7 +166,8 @@ def _with_color(
     against = where(changed & ~has_depth, 0.0, where(prior > DEEP, CAMOUFLAGE, EVIDENCE))
     by_color = trust * where(changed & (surely | alone | in_front), EVIDENCE, 0.0 - against)
     weight = clip(where(alone, count(~in_front), trust), 0.1, 0.9)
-    depth_alone, color_alone = _belief(prior + by_depth, has_depth), _belief(prior + by_color, has_depth | changed)
+    depth_alone = sigmoid(_believed(prior + by_depth, has_depth))
+    color_alone = sigmoid(_believed(prior + by_color, has_depth | changed))
     mixed = mix(depth_alone, where(has_depth, 1.0 - weight, 0.0), color_alone, weight)
     return where(known & (trust > 0.0), mixed, depth_alone)
 
@@ -198,16 +189,17 @@ def _draw(
     actions, solid, halfway, bulk, lows, highs, within = cells
     for band in range(first, stop):
         for x in range(0, depth.shape[1], WIDTH):  # the few pixels that are needed lie far apart in memory
-            if any_lane(under_pixels(actions, band, x, cell) == HOLD):
+            if any_under_pixels(actions, band, x, cell):
+                consulted = any_under_pixels(halfway, band, x, cell)
                 for y in range(band * cell, (band + 1) * cell):
                     prefetch(depth, y, x)
                     prefetch(levels, y, x)
-                    if any_lane(under_pixels(halfway, band, x, cell) * under_pixels(actions, band, x, cell) > 0.0):
+                    if consulted:
                         prefetch_modes(model, y, x, 1)
         for x in range(0, depth.shape[1], WIDTH):
-            near = under_pixels(actions, band, x, cell) == HOLD
-            if not any_lane(near):
+            if not any_under_pixels(actions, band, x, cell):
                 continue
+            near = under_pixels(actions, band, x, cell) == HOLD
             beliefs, half = rows_around(solid, band, x, cell), under_pixels(halfway, band, x, cell)
             low, high = under_pixels(lows, band, x, cell), under_pixels(highs, band, x, cell)
             for_holes, for_span = (
@@ -227,23 +219,17 @@ def _draw(
                         evidence = where(known & (half > 0.0) & ~behind_object, by_mixture, evidence)
                     evidence = where(z > 0.0, evidence, for_holes)
                     if color_expert is None:
-                        judged = _calibrated_on_depth(_belief(prior + evidence, z > 0.0))
+                        judged = 0.5 + (0.5 / SUREST) * _believed(prior + evidence, z > 0.0)
                     else:
                         judged = _with_color(color_expert, y, x, band, cell, z > 0.0, prior, evidence)
-                        judged = _calibrated_with_color(judged)
                     value = where(undecided, judged, value)
-                level = where(near, floor(clip(value, 0.0, 1.0) * LEVELS + 0.49), 0.0)
+                level = where(near, floor(clip(value, 0.0, 1.0) * TOP + 0.49), 0.0)
                 store(levels, y, x, level)
                 store(mask, y, x, where(level > threshold, 255.0, 0.0))
 
 
-@lru_cache(8)
-def _highest_level_within(threshold: float) -> float:
-    return float(np.count_nonzero(threshold >= PROBABILITIES) - 1)
-
-
-def _probability(grid: Grid, levels: Array, actions: Array) -> Array:
-    return cv2.LUT(levels * grid.enlarge(actions == HOLD), PROBABILITIES)
+def _probability(grid: Grid, levels: Array, actions: Array, with_color: bool) -> Array:
+    return cv2.LUT(levels * grid.enlarge(actions == HOLD), probabilities(with_color))
 
 
 class Outliner:
@@ -276,7 +262,7 @@ class Outliner:
             )
         images = np.empty(grid.pixel_shape, np.uint8), np.zeros(grid.pixel_shape, np.uint8)
         experts = (frame.depth, view.pixels.model, noise), color_expert
-        grid.each_band(
-            _draw, *experts, cells[1:-1], _highest_level_within(threshold), *images, load=0.7 if color_expert else 0.3
-        )
-        return Outline(partial(_probability, grid, images[0], cells[1].copy()), images[1], *cells[:2])
+        with_color = color_expert is not None
+        level = highest_level_within(threshold, with_color)
+        grid.each_band(_draw, *experts, cells[1:-1], level, *images, load=0.7 if with_color else 0.3)
+        return Outline(partial(_probability, grid, images[0], cells[1].copy(), with_color), images[1], *cells[:2])

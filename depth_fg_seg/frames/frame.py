@@ -6,18 +6,16 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from depth_fg_seg.compute.grid import Array, Grid, least_in_cells, rows_read, store_cells, sum_into_cells
+from depth_fg_seg.compute.grid import Array, Grid, columns_read, rows_read, store_cells, sum_into_cells
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
     Lanes,
-    left_neighbours,
     load,
     load_interleaved,
     maximum,
     minimum,
     prefetch,
-    right_neighbours,
     splat,
     store,
     where,
@@ -29,7 +27,7 @@ from depth_fg_seg.geometry.projection import Rays, cell_rays
 
 NO_READING = 65535  # millimetres; so is 0
 FAR = 1e5  # millimetres: beyond any reading
-STRAY = 0.08  # a reading this far from both of its neighbours, as a share of its depth, is an outlier
+STRAY = 0.08  # a reading this far from its neighbours in the cell, as a share of its depth, is an outlier
 STEP = 0.06  # neighbours that differ by this share of their depth are on different surfaces
 THICKEST = 2 * STEP  # the same, across a whole cell
 
@@ -88,38 +86,39 @@ def reading_at(depth: Array, y: int, x: int) -> int:
 
 
 @inline
-def _supported(before: Lanes, z: Lanes, after: Lanes) -> Lanes:
-    """The readings that are no outliers."""
-    apart = minimum(abs(z - left_neighbours(before, z)), abs(z - right_neighbours(z, after)))
-    return where((apart < STRAY * z) & (z < NO_READING), z, 0.0)
-
-
-@inline
-def _nearest_surface(upper: Lanes, lower: Lanes, cell: int) -> tuple[Lanes, Lanes]:
-    """The readings of each cell's nearest surface. A mean over two surfaces would be a point in the air."""
-    least = minimum(where(upper > 0.0, upper, FAR), where(lower > 0.0, lower, FAR))
-    limit = (1.0 + THICKEST) * least_in_cells(least, cell)
-    return where(upper > limit, 0.0, upper), where(lower > limit, 0.0, lower)
+def _supported(depth: Array, y: int, column: int, cell: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The readings in one row of 16 cells, less the outliers."""
+    a, b, c, d = columns_read(depth, y, column, cell)
+    left, middle, right = abs(a - b), abs(b - c), abs(c - d)
+    return (
+        where((left < STRAY * a) & (a < NO_READING), a, 0.0),
+        where((minimum(left, middle) < STRAY * b) & (b < NO_READING), b, 0.0),
+        where((minimum(middle, right) < STRAY * c) & (c < NO_READING), c, 0.0),
+        where((right < STRAY * d) & (d < NO_READING), d, 0.0),
+    )
 
 
 @kernel
 def _read_cells(first: int, stop: int, cell: int, depth: Array, cells: tuple[Array, Array, Array]) -> None:
-    (cell_depth, fill, valid_fraction), width, nothing = cells, depth.shape[1], splat(0.0)
+    """Only the nearest surface of each cell counts. A mean over two surfaces would be a point in the air."""
+    (cell_depth, fill, valid_fraction), columns = cells, depth.shape[1] // cell
     for band in range(first, stop):
         top, bottom = rows_read(band, cell)
-        before, here = (nothing, nothing), (load(depth, top, 0), load(depth, bottom, 0))
-        for x in range(WIDTH, width + 1, WIDTH):
-            prefetch(depth, top + cell, x - WIDTH)  # the processor does not foresee the rows that are left out
-            prefetch(depth, bottom + cell, x - WIDTH)
-            after = (load(depth, top, x), load(depth, bottom, x)) if x < width else (nothing, nothing)
-            upper, lower = _supported(before[0], here[0], after[0]), _supported(before[1], here[1], after[1])
-            valid = sum_into_cells(count(upper > 0.0) + count(lower > 0.0), cell)
-            upper, lower = _nearest_surface(upper, lower, cell)
-            counted = sum_into_cells(count(upper > 0.0) + count(lower > 0.0), cell)
-            store_cells(cell_depth, band, x - WIDTH, cell, sum_into_cells(upper + lower, cell) / maximum(counted, 1.0))
-            store_cells(fill, band, x - WIDTH, cell, counted * (0.5 / cell))
-            store_cells(valid_fraction, band, x - WIDTH, cell, valid * (0.5 / cell))
-            before, here = here, after
+        for start in range(0, columns, WIDTH):
+            x = min(start, columns - WIDTH)  # the caller's array has no margin
+            for ahead in range(x * cell, (x + WIDTH) * cell, 2 * WIDTH):
+                prefetch(depth, top + cell, ahead)  # the processor does not foresee the rows that are left out
+                prefetch(depth, bottom + cell, ahead)
+            pixels = _supported(depth, top, x, cell) + _supported(depth, bottom, x, cell)
+            least, valid, left_out, summed = splat(FAR), splat(0.0), splat(0.0), splat(0.0)
+            for z in pixels:
+                least, valid = minimum(least, where(z > 0.0, z, FAR)), valid + count(z > 0.0)
+            for z in pixels:
+                behind = z > (1.0 + THICKEST) * least
+                left_out, summed = left_out + count(behind), summed + where(behind, 0.0, z)
+            store(cell_depth, band, x, summed / maximum(valid - left_out, 1.0))
+            store(fill, band, x, (valid - left_out) * (1.0 / len(pixels)))
+            store(valid_fraction, band, x, valid * (1.0 / len(pixels)))
 
 
 @kernel
