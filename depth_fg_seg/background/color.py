@@ -35,8 +35,9 @@ class ColorModel:
         seconds: float,
         memory: float,
         factors: Gains = UNSCALED,
-        stride: int = 1,
+        strides: tuple[int, int] = (1, 1),
     ) -> None:
+        """The strides are those of the pixels and of the regions."""
         memory *= MEMORY_SHARE
-        self.pixels.learn(pixels, actions, color_noise(PIXEL_NOISE, factors), seconds, memory, factors, stride)
-        self.regions.learn(regions, actions, color_noise(REGION_NOISE, factors), seconds, memory, factors)
+        self.pixels.learn(pixels, actions, color_noise(PIXEL_NOISE, factors), seconds, memory, factors, strides[0])
+        self.regions.learn(regions, actions, color_noise(REGION_NOISE, factors), seconds, memory, factors, strides[1])

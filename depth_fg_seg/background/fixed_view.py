@@ -164,6 +164,9 @@ class FixedView:
         self.color = self.color or ColorModel(self._grid)
         return self.color
 
+    def cell_stride(self, period: float, seconds: float) -> int:
+        return stride_for(period, seconds) if self.age > SETTLED else 1
+
     def forget(self) -> None:
         for part in self.pixels, self.cells, self.sway, self.color:
             if part:
@@ -174,8 +177,9 @@ class FixedView:
         self, frame: Frame, depth: Array, actions: Array, noise: Noise, memory: float, period: float = 0.0
     ) -> bool:
         """Take in the cells; a method teaches the pixels and colour its own way. Returns whether it has surveyed."""
-        stride = stride_for(period, frame.seconds) if self.age > SETTLED else 1
-        self.cells.learn((depth,), actions, noise, frame.seconds, memory, stride=stride)
+        self.cells.learn(
+            (depth,), actions, noise, frame.seconds, memory, stride=self.cell_stride(period, frame.seconds)
+        )
         _count_readings(
             (frame.valid_fraction, frame.fill), actions, frame.seconds, (self.reading_rate, self.fill, self.watched_for)
         )

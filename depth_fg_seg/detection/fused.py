@@ -103,7 +103,8 @@ class Fused(Method):
         departure, in_color = found.notes or _Notes(self._surfaces.silent.departure, self._color.nothing)
         if frame.color and not frame.color.age and not in_color.too_dark:
             actions = self._color.actions(found.actions, departure, restart=not in_color.usable)
-            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, in_color.factors, stride)
+            strides = stride, fixed.cell_stride(self.CELL_PERIOD, frame.seconds)
+            fixed.color_model().learn(*frame.color[:2], actions, frame.seconds, memory, in_color.factors, strides)
 
     def _history(self, frame: Frame, fit: Fit) -> History:
         if fit.motion is None:

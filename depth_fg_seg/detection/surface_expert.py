@@ -12,7 +12,7 @@ from depth_fg_seg.detection.fusion import EVEN, SURE, Opinion, evidence_of
 from depth_fg_seg.frames.frame import Frame
 
 ESTABLISHED = 0.5  # seconds for which a surface must have stayed, to be background and not someone who walks
-QUIET = 2.0  # deviations from the background depth, within which the mixture is not fetched
+QUIET = 2.0  # deviations in front of the background depth, within which the mixture is not fetched
 UNSTEADY = 0.08  # the weight among edges and holes, where readings come and go
 EXPLAINED = 1e-5  # the weight of what a slip explains: it may join an object, but a whole floor of it proves none
 SLIPPED, CLEAR = 1.5, 6.0  # deviations beyond what a slip explains, over which the weight rises to 1
@@ -46,11 +46,11 @@ def _judge(
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             z, spread = load(depth, y, x), load(deviation, y, x)
-            offset = abs(load(background_depth, y, x) - z) / spread
+            in_front = (load(background_depth, y, x) - z) / spread
             value, weight, deviations, departed = splat(-SURE), where(z > 0.0, 1.0, 0.0), splat(0.0), splat(0.0)
-            if any_lane((z > 0.0) & ~((offset < QUIET) & (load(seen_for, y, x) >= ESTABLISHED))):
+            if any_lane((z > 0.0) & ~((in_front < QUIET) & (in_front > -EVEN) & (load(seen_for, y, x) >= ESTABLISHED))):
                 deviations, established, lasting = _standing_out(model, y, x, z, noise)
-                deviations = where(z > 0.0, minimum(deviations, offset), 0.0)
+                deviations = where(z > 0.0, minimum(deviations, abs(in_front)), 0.0)
                 departed = maximum(maximum(load(near, y, x) - z, z - load(far, y, x)), 0.0) / spread
                 departed = where(z * load(background_depth, y, x) > 0.0, departed, 0.0)
                 value = evidence_of(deviations)

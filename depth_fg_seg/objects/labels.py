@@ -9,6 +9,27 @@ from depth_fg_seg.frames.frame import NO_READING
 _DISTINCT = 200  # millimetres; between objects that are nearer in depth, the border follows the cells
 
 
+def depth_at_borders(samples: Array, cell: int, depth: Array) -> Array:
+    """A copy of depth that is right only where two objects meet. `labels_of` needs no more, and may be called late."""
+    kept = np.empty(depth.shape, np.uint16)
+    _copy_borders(samples, cell, depth, np.zeros((len(depth) // cell + 3, depth.shape[1] // cell + 3), np.uint8), kept)
+    return kept
+
+
+@kernel
+def _copy_borders(samples: Array, cell: int, depth: Array, groups: Array, kept: Array) -> None:
+    for sample in samples:
+        groups[np.uint32(sample.row + 1), np.uint32(sample.column + 1)] = sample.group + 1
+    for sample in samples:
+        row, column, meet = np.uint32(sample.row), np.uint32(sample.column), False
+        for step in range(9):
+            other = groups[np.uint32(row + step // 3), np.uint32(column + step % 3)]
+            meet |= (other != 0) & (other != sample.group + 1)
+        for y in range(sample.row * cell, min((sample.row + 1) * cell, depth.shape[0]) if meet else 0):
+            for x in range(sample.column * cell, min((sample.column + 1) * cell, depth.shape[1])):
+                kept[y, x] = depth[y, x]
+
+
 def labels_of(samples: Array, tracks: Array, cell: int, depth: Array, mask: Array) -> Array:
     """A pixel has its cell's object, unless its depth is nearer to that of another object in a cell beside it."""
     columns, labels = mask.shape[1] // cell + 1, np.empty(mask.shape, np.uint16)

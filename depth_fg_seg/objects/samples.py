@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from depth_fg_seg.compute.grid import Array
@@ -42,13 +41,6 @@ class Sampler:
     def read(self, depth: Array, mask: Array) -> bool:
         """Fill `pixels` and `depths`. False if the mask is empty."""
         return _read_cells(depth, mask, self.cell, self._line, self.pixels, self.depths)
-
-    def under_mask(self, depth: Array) -> Array:
-        """A copy of depth that is right only in a box round the mask of the last `read`."""
-        left, top, width, height = (self.cell * side for side in cv2.boundingRect((self.pixels > 0).view(np.uint8)))
-        kept, box = np.empty_like(depth), np.s_[top : top + height, left : left + width]
-        kept[box] = depth[box]
-        return kept
 
     def place(self, to_ground: Array) -> Array:
         """The samples of the last `read`."""

@@ -10,6 +10,7 @@ from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.objects.density import Density
 from depth_fg_seg.objects.findings import Findings, Sighting
 from depth_fg_seg.objects.floor import Floor
+from depth_fg_seg.objects.labels import depth_at_borders
 from depth_fg_seg.objects.occupancy import Occupancy
 from depth_fg_seg.objects.samples import SAMPLE, Sampler
 from depth_fg_seg.objects.tracker import TRACK, Tracker
@@ -70,7 +71,8 @@ class ObjectStage:
             samples = sampler.place(to_ground)
             hills, saddles = self._density.hills(samples), self._density.saddles
             tracks = self._tracker.follow(samples, hills, saddles, ground, mask.size, min_object_size)
-            findings.sighting = Sighting(samples, tracks, ground, sampler.cell, sampler.under_mask(depth), mask)
+            borders = depth_at_borders(samples, sampler.cell, depth)
+            findings.sighting = Sighting(samples, tracks, ground, sampler.cell, borders, mask)
         if zones:
             if zones is not self._zones and zones != self._zones:
                 self._zones, self._occupancy = zones, Occupancy(zones)

@@ -1,5 +1,7 @@
 """What the published methods share: they learn from every pixel, and give each a probability."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from depth_fg_seg.background.model import Background
@@ -34,9 +36,11 @@ class PublishedMethod(Method):
         self.last_foreground[:], self.last_depth[:] = found.foreground, frame.cell_depth
 
     def new_images(self) -> tuple[Array, Array]:
-        return np.empty(self.grid.pixel_shape, np.float32), np.empty(self.grid.pixel_shape, np.uint8)
+        return np.empty(self.grid.pixel_shape, np.float32), np.zeros(self.grid.pixel_shape, np.uint8)
 
-    def detection(self, probability: Array, mask: Array, background: Background, regions: Array) -> Detection:
+    def detection(
+        self, probability: Callable[[], Array], mask: Array, background: Background, regions: Array
+    ) -> Detection:
         return Detection(
-            mask, lambda: probability, self.foreground, self._learn_all, background.fixed.background_depth, regions
+            mask, probability, self.foreground, self._learn_all, background.fixed.background_depth, regions
         )

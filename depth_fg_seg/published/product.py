@@ -1,6 +1,7 @@
 """`mog` and `bayesnet`: MoG_D alone, and times the Bayesian network (del-Blanco et al., 2014)."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from depth_fg_seg.background.mixture import (
     update,
 )
 from depth_fg_seg.background.model import Background
-from depth_fg_seg.compute.grid import Array, Grid, between_rows, rows_around
+from depth_fg_seg.compute.grid import Array, Grid, between_rows, cell_column, rows_around
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, maximum, minimum, splat, store, where
+from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.detection.fusion import background_ratio, posterior
 from depth_fg_seg.detection.method import Detection
@@ -28,7 +29,7 @@ from depth_fg_seg.predictors.bayes_net import NEGLIGIBLE, BayesNet
 from depth_fg_seg.published.base import PublishedMethod, write_foreground, write_result
 
 QUIET = 5.0  # deviations from the heaviest mode, within which the least prior gives a probability near 0
-STRIDE = 8  # quiet pixels are learned from one frame in this many, at as many times the weight
+STRIDE = 16  # quiet pixels are learned from one frame in this many, at as many times the weight
 
 
 @inline
@@ -43,6 +44,17 @@ def _quiet_range(model: Array, y: int, x: int, noise: Noise) -> tuple[Lanes, Lan
     return maximum(mean - tolerance, 0.0), where(sure, minimum(mean + tolerance, NO_READING), 0.0)
 
 
+@inline
+def _is_expected(prior: Array, band: int, x: int, cell: int) -> Flags:
+    """Whether the prior is more than negligible in the band, for 16 columns of pixels."""
+    left = cell_column(x, cell) - 1
+    greatest = maximum(load(prior, band, left), maximum(load(prior, band - 1, left), load(prior, band + 1, left)))
+    if any_lane(greatest > NEGLIGIBLE):
+        above, here, below = rows_around(prior, band, x, cell)
+        greatest = maximum(here, maximum(above, below))
+    return greatest > NEGLIGIBLE
+
+
 @kernel
 def _product(
     first: int,
@@ -54,22 +66,24 @@ def _product(
     threshold: float,
     out: tuple[Array, Array, Array, Array],
 ) -> None:
-    """Fetching the model is most of the cost, so quiet pixels skip it. `busy` marks the vectors that do not."""
+    """Fetching the model is most of the cost, so quiet pixels skip it. `busy` marks the vectors that do not.
+
+    Only those are written. The mask comes in as zeros.
+    """
     (depth, model, noise), (probability, mask, foreground, busy) = expert, out
     for band in range(first, stop):
         for x in range(0, depth.shape[1], WIDTH):
-            priors, found = rows_around(prior, band, x, cell), splat(0.0)
-            expected = maximum(priors[0], maximum(priors[1], priors[2])) > NEGLIGIBLE
-            for row in range(cell):
-                y = band * cell + row
-                z, value = readings(depth, y, x), splat(0.0)
-                judged = any_lane((z > 0.0) & (expected | (z <= load(quiet[0], y, x)) | (z > load(quiet[1], y, x))))
+            expected, found = _is_expected(prior, band, x, cell), splat(0.0)
+            for y in range(band * cell, (band + 1) * cell):
+                z = load(depth, y, x)
+                outside = expected | (z <= load(quiet[0], y, x)) | (z > load(quiet[1], y, x))
+                busy[y, x // WIDTH] = judged = any_lane(outside & (z > 0.0) & (z < NO_READING))
                 if judged:
-                    ratio, known = background_ratio(model, y, x, (z,), noise)
-                    value = where(known, posterior(between_rows(priors, row, cell), ratio), 0.0)
+                    here = between_rows(rows_around(prior, band, x, cell), y - band * cell, cell)
+                    ratio, known = background_ratio(model, y, x, (readings(depth, y, x),), noise)
+                    value = where(known, posterior(here, ratio), 0.0)
                     found += count(value > threshold)
-                busy[y, x // WIDTH] = judged
-                write_result(probability, mask, y, x, value, threshold)
+                    write_result(probability, mask, y, x, value, threshold)
             write_foreground(foreground, band, x, cell, found)
 
 
@@ -95,7 +109,14 @@ def _learn(
                 store(quiet[1], y, x, high)
 
 
+def _zero_where_quiet(probability: Array, busy: Array) -> Array:
+    probability.reshape(*busy.shape, WIDTH)[~busy] = 0
+    return probability
+
+
 class MogMethod(PublishedMethod):
+    CELL_PERIOD = 0.1  # the cells only serve registration and the predictor
+
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
         self._quiet = grid.pixels(np.uint16), grid.pixels(np.uint16)  # see `_quiet_range`
@@ -110,7 +131,8 @@ class MogMethod(PublishedMethod):
         expert, images = (frame.depth, background.fixed.pixels.model, background.pixel_noise()), self.new_images()
         out = *images, self.foreground, self._busy
         self.grid.each_band(_product, expert, self._quiet, self.prior(frame, background), settings.threshold, out)
-        return self.detection(*images, background, frame.cell_depth)
+        probability = partial(_zero_where_quiet, images[0], self._busy.copy())
+        return self.detection(probability, images[1], background, frame.cell_depth)
 
     def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
         mixture = background.fixed.pixels

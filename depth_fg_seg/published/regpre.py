@@ -127,7 +127,9 @@ class RegPre(PublishedMethod):
         experts, images = ((frame.depth, fixed.pixels.model, noise, self.hits), color_expert), self.new_images()
         cells = prior, self._by_depth, self._by_color, self._edges
         grid.each_band(_mixture_of_experts, *experts, cells, settings.threshold, *images, self.foreground, load=3)
-        return self.detection(*images, background, self._depth_modes)._replace(notes=color_expert is not None)
+        return self.detection(lambda: images[0], images[1], background, self._depth_modes)._replace(
+            notes=color_expert is not None
+        )
 
     def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
         fixed = background.fixed
