@@ -6,6 +6,7 @@ import numpy as np
 
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.compute.jit import kernel
+from depth_fg_seg.compute.lanes import WIDTH, load, maximum, store
 from depth_fg_seg.objects.frames import transformed
 
 _ANGLES = np.radians(np.arange(0, 180, 180 / 32))  # the box is the smallest of those along these directions
@@ -16,9 +17,9 @@ _X, _Y, _Z, _PIXELS, _AREA = range(5)
 def boxes_of(samples: Array, count: int, cell: int, ground: Array) -> tuple[Array, Array, Array]:
     """For each of `count` groups: the position, the box's size and the box's pose, in the fixed frame."""
     (positions, sizes), poses = np.zeros((2, count, 3)), np.zeros((count, 4, 4))
-    # How far the samples reach along each direction and up, and against it.
-    reaches, sums = np.full((count, 2, len(_ANGLES) + 1), -np.inf, np.float32), np.zeros((count, 5))
-    _measure(samples, cell, ground, _DIRECTIONS, reaches, sums, positions, sizes, poses)
+    # How far the samples extend along each direction and up, and against it.
+    all_extents, sums = np.full((count, 2, len(_ANGLES) + 1), -np.inf, np.float32), np.zeros((count, 5))
+    _measure(samples, cell, ground, _DIRECTIONS, all_extents, sums, positions, sizes, poses)
     return positions, sizes, poses
 
 
@@ -28,7 +29,7 @@ def _measure(
     cell: int,
     ground: Array,
     directions: Array,
-    reaches: Array,
+    all_extents: Array,
     sums: Array,
     positions: Array,
     sizes: Array,
@@ -41,15 +42,15 @@ def _measure(
         x, y, z, pixels, own = sample.x, sample.y, sample.z, sample.pixels, sums[sample.group]
         own[_X], own[_Y], own[_Z] = own[_X] + pixels * x, own[_Y] + pixels * y, own[_Z] + pixels * z
         own[_PIXELS], own[_AREA] = own[_PIXELS] + pixels, own[_AREA] + sample.area
-        along, against = reaches[sample.group, 0], reaches[sample.group, 1]
-        along[up], against[up] = max(along[up], z), max(against[up], -z)
-        for k in range(up):
-            projected = directions[0, k] * x + directions[1, k] * y
-            along[k] = along[k] if along[k] > projected else projected
-            against[k] = against[k] if against[k] > -projected else -projected
+        extents = all_extents[sample.group]
+        extents[0, up], extents[1, up] = max(extents[0, up], z), max(extents[1, up], -z)
+        for k in range(0, up, WIDTH):
+            projected = load(directions, 0, k) * x + load(directions, 1, k) * y
+            store(extents, 0, k, maximum(load(extents, 0, k), projected))
+            store(extents, 1, k, maximum(load(extents, 1, k), 0.0 - projected))
 
     for group in range(len(sums)):
-        own, along, against, pose = sums[group], reaches[group, 0], reaches[group, 1], poses[group]
+        own, along, against, pose = sums[group], all_extents[group, 0], all_extents[group, 1], poses[group]
         if not own[_PIXELS]:
             continue
         best, smallest, one_cell = 0, math.inf, cell * math.sqrt(own[_AREA] / own[_PIXELS])

@@ -51,6 +51,7 @@ def _paint(
     for top in range(0, height, cell):
         for x in range(width):
             own_ids[x], near_limits[x], far_limits[x] = 0, 0, 65535
+        start = stop = np.int64(0)  # the columns in which objects meet
         while index < len(samples) and samples[index].row * cell == top:
             row, column, index = np.uint32(samples[index].row), np.uint32(samples[index].column), index + 1
             own, z = cells[row + 1, column + 1, 0], np.int64(cells[row + 1, column + 1, 1])
@@ -68,9 +69,12 @@ def _paint(
                 if near_id != far_id:
                     near_ids[x], far_ids[x] = near_id, far_id
                     near_limits[x], far_limits[x] = (near + z) // 2, (far + z) // 2
+                    start, stop = start if stop else np.int64(x), min(np.int64(x) + 1, width)
         for y in range(top, min(top + cell, height)):
             depth_row, mask_row, label_row = depth[y], mask[y], labels[y]
             for x in range(width):
+                label_row[x] = own_ids[x] * np.uint16(mask_row[x] != 0)
+            for x in range(np.uint32(start), np.uint32(stop)):
                 reading, own, near_id, far_id = depth_row[x], own_ids[x], near_ids[x], far_ids[x]
                 label = near_id if (reading < near_limits[x]) & (reading != 0) else own
                 label = far_id if (reading > far_limits[x]) & (reading != NO_READING) else label
