@@ -33,19 +33,23 @@ def test_reading_a_frame(shape, cell, metres, monkeypatch):
     depth, color = depth.astype(np.float32 if metres else np.uint16), rng.integers(0, 256, (*shape, 3), np.uint8)
     frame = read(grid, depth, color)
 
-    clean = np.zeros((grid.pixel_shape[0], grid.pixel_shape[1] + 1))
+    clean = np.zeros(grid.pixel_shape)
     for place in np.ndindex(shape):
         clean[place] = naive.millimetres(depth[place])
-    assert np.array_equal(frame.depth % 65535, clean[:, :-1])
+    assert np.array_equal(frame.depth % 65535, clean)
     assert np.array_equal(np.dstack([grid.crop(plane) for plane in frame.color.pixels]), color)
     for row, column in np.ndindex(grid.cells_used):
-        places = [(row * cell + y, column * cell + x) for y in (cell // 4, 3 * cell // 4) for x in range(cell)]
+        read_columns = np.arange(cell // 8, cell, cell // 4) + column * cell
+        lines = [clean[row * cell + y, read_columns] for y in (cell // 4, 3 * cell // 4)]
         agreeing = [
-            clean[y, x] for y, x in places if min(abs(clean[y, [x - 1, x + 1]] - clean[y, x])) < 0.08 * clean[y, x]
+            z
+            for line in lines
+            for x, z in enumerate(line)
+            if any(abs(line[other] - z) < 0.08 * z for other in (x - 1, x + 1) if 0 <= other < 4)
         ]
-        assert frame.valid_fraction[row, column] == len(agreeing) / len(places)
+        assert frame.valid_fraction[row, column] == len(agreeing) / 8
         nearest = [z for z in agreeing if z <= np.float32(1.12) * np.float32(min(agreeing))]
-        assert frame.fill[row, column] == len(nearest) / len(places)
+        assert frame.fill[row, column] == len(nearest) / 8
         assert frame.cell_depth[row, column] == pytest.approx(np.mean(nearest or [0]))
         block = color[row * cell : (row + 1) * cell, column * cell : (column + 1) * cell]
         assert [plane[row, column] for plane in frame.color.cells] == pytest.approx(block.sum((0, 1)) / cell**2)

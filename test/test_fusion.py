@@ -67,7 +67,7 @@ def test_the_product_of_the_mixture_and_a_prior(shape, neutral):
 
 
 def test_skipping_quiet_pixels_changes_little():
-    bench, worst, skipped = Bench("mog", (8, 64)), 0, []
+    bench, worst, skipped = Bench("mog", (16, 64)), 0, []
     bench.method.prior(None, None)[:] = 1e-6
     for index in range(120):
         bench.next_frame((0.1, 0.9, 0, 0) if index < 119 else (0.1, 0.8, 0, 0.1))
@@ -81,7 +81,7 @@ def test_skipping_quiet_pixels_changes_little():
     assert np.mean(skipped) > 0.9
     assert bench.outputs[1].any()
     assert worst < 1e-3
-    weights = bench.background.fixed.pixels.model.reshape(8, 4, 3, 3, 16)[:, :, :, 0].sum() / 512
+    weights = bench.background.fixed.pixels.model.reshape(16, 4, 3, 3, 16)[:, :, :, 0].sum() / 1024
     assert weights == pytest.approx(np.mean([sum(m.weight for m in p.modes) for p in bench.literal.values()]), rel=0.05)
 
 

@@ -43,8 +43,8 @@ def _vote(
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             z, empties, surfaces = load(depth, y, x), load(empty, y, x), load(occupied, y, x)
-            open_ = (z > 0.0) & (load(settled, y, x) <= 0.0)
-            if not any_lane(open_ & (surfaces < SETTLED * (1.0 + empties))):
+            open_ = (z > 0.0) & (load(settled, y, x) <= 0.0) & (surfaces < SETTLED * (1.0 + empties))
+            if not any_lane(open_):
                 continue
             point = moved(m, z * load(right, y, x), z * load(down, y, x), z)
             column, row, inside = project(lens, point)

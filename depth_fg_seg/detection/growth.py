@@ -5,7 +5,19 @@ import numpy as np
 from depth_fg_seg.background.mixture import Noise, noise_deviation
 from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, lane_bits, load, lowest_bit, maximum, splat, store, where
+from depth_fg_seg.compute.lanes import (
+    WIDTH,
+    Lanes,
+    any_lane,
+    first_lane,
+    lane_bits,
+    load,
+    lowest_bit,
+    maximum,
+    splat,
+    store,
+    where,
+)
 from depth_fg_seg.compute.maths import count
 from depth_fg_seg.detection.history import JOINED, PROVEN
 from depth_fg_seg.detection.regions import LARGEST_AREA
@@ -39,7 +51,7 @@ def _flood(start: int, cells: tuple[Array, ...], state: Array, noise: Noise, que
             if not (0 <= row < rows and 0 <= column < columns):
                 continue
             beside = depth[row, column]
-            if beside <= 0 and abs(depth[3 * row - 2 * y, 3 * column - 2 * x] - z) < joint:
+            if beside <= 0 and abs(first_lane(load(depth, 3 * row - 2 * y, 3 * column - 2 * x)) - z) < joint:
                 continue  # a speck without readings is no outline
             if beside <= 0 or beside > z + joint:
                 sums[OCCLUDING] += 1
@@ -101,7 +113,7 @@ def _expected(depth: Array, last_depth: Array, last: Array, prior: Array, y: int
     for row in range(y - 1, y + 2 if any_lane(expected > 0.5) else y - 1):
         for column in range(x - 1, x + 2):
             same = (load(last, row, column) == PROVEN) & (abs(load(last_depth, row, column) - z) < 2.0 * STEP * z)
-            sign = where(same, expected, sign)
+            sign = where(same & (expected > 0.5), expected, sign)
     return sign
 
 
@@ -139,7 +151,10 @@ def _grow(
 
 class Growth:
     def __init__(self, grid: Grid) -> None:
-        self._state, self._areas = grid.flags(), grid.cells(np.uint16)
+        self._state, self._areas = (
+            grid.flags()[:, : grid.cells_used[1]],
+            grid.cells(np.uint16),
+        )  # the padding is no outline
         self._queue, self._sums = np.zeros(grid.cell_shape[0] * grid.cell_shape[1], np.int32), np.zeros(OCCLUDED + 1)
 
     def grow(self, cells: tuple[Array, ...], noise: Noise, cell_worth: float, objects: Array) -> Array:

@@ -66,7 +66,7 @@ def _paint(
                             far_id, far = cells[y, x, 0], other
             for x in range(np.uint32(column * cell), np.uint32((column + 1) * cell)):
                 own_ids[x] = own
-                if near_id != far_id:
+                if near_id != own or far_id != own:
                     near_ids[x], far_ids[x] = near_id, far_id
                     near_limits[x], far_limits[x] = (near + z) // 2, (far + z) // 2
                     start, stop = start if stop else np.int64(x), min(np.int64(x) + 1, width)
