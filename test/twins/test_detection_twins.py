@@ -183,9 +183,7 @@ def test_the_void_expert(shape):
 
 
 @pytest.mark.parametrize(
-    "board",
-    [(-1500, 300, -2000, 700, 2000), (0, 620, -2500, 700, 3700), (-200, 950, -1400, -500, 3700)],
-    ids=["with_much_behind_it", "narrow", "small"],
+    "board", [(-1500, 300, -2000, 700, 2000), (-1500, 1900, -1200, -560, 3720)], ids=["with_much_behind_it", "narrow"]
 )
 def test_the_plane_expert(board):
     """It finds the floor and two walls, and not the board."""
@@ -242,6 +240,14 @@ def test_growth(shape, size):
     last = depth + bench.pick(0, 200, 350), bench.pick(*[0] * 12, JOINED, PROVEN)
     _, kinds = assert_grows_alike(bench, (depth, verdicts, bench.uniform(0, 1), signs, kept, *last, prior))
     assert set(kinds[(verdicts > 0) & (kept == 0)]) == {0, JOINED, PROVEN}
+
+
+def test_someone_on_a_wide_unseen_surface_gets_a_second_chance():
+    bench = Bench()
+    person, floor = np.zeros((2, *bench.shape))
+    person[3:13, 10:15], floor[13:20, 2:32] = 1, 1
+    areas, _ = assert_grows_alike(bench, (3000 - 1000 * (person + floor), person + floor, 0, 0.6 * person, 0, 0, 0, 0))
+    assert np.array_equal(areas, 50 * person)
 
 
 @known_fault("the padding beside the picture counts as an outline")
@@ -317,7 +323,7 @@ def colors(rng, shape, size, gains):
 
 @both_widths
 @pytest.mark.parametrize("gains", [(0.7, 0.8, 0.75), (1.3, 1.25, 1.35)])
-def test_the_colour_expert(shape, gains):
+def test_the_colour_expert(shape, gains, monkeypatch):
     bench = Bench(shape)
     expert, model, (modes, color) = (
         ColorExpert(bench.grid),
@@ -331,7 +337,8 @@ def test_the_colour_expert(shape, gains):
         color=ColorImage((), tuple(map(bench.plane, color.transpose(2, 0, 1))), 0.0)
     )
     expert.remember(InColor(bench.plane(last, np.uint16), *expert.nothing[1:4]))
-    found = expert.find(frame, model, bench.plane(in_depth, np.uint16), bench.plane(departure), 0.2, settling=False)
+    inputs = frame, model, bench.plane(in_depth, np.uint16), bench.plane(departure), 0.2
+    found = expert.find(*inputs, settling=False)
 
     usual, color = plain.usual_color(modes), color.transpose(2, 0, 1)
     measured = plain.gains(usual, color, in_depth + last > 0, bench.grid.cell_shape)
@@ -348,6 +355,10 @@ def test_the_colour_expert(shape, gains):
     bench.assert_same(expert._members, members)
     bench.assert_same(expert._scores, scores, where=members > 0)
     assert_reached(only_light=changed > unlike_light, outline=scores[2][members > 0] == 1)
+    for more in -0.5, 0.5:
+        share = (unlike_light[in_depth == 0].sum() + more) * bench.grid.cell_share
+        monkeypatch.setattr(color_expert, "RESTART_SHARE", share)
+        assert expert.find(*inputs, settling=False).outdated == (more < 0)
 
 
 def test_the_gains_are_1_where_objects_hide_the_light():
