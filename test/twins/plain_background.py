@@ -120,8 +120,8 @@ def fit_changes(now, before, foreground):
 
 @twin_of(noise._fit_residuals)
 def fit_residuals(depths, residuals):
-    used = abs(residuals) < noise._LARGEST_CHANGE * depths
-    return _fit_curve(depths[used].astype(float), abs(residuals[used]), lambda sizes: _quantile(sizes, 0.75) / 1.15)
+    used = (residuals >= 0) & (residuals < noise._LARGEST_CHANGE * depths)
+    return _fit_curve(depths[used].astype(float), residuals[used], lambda sizes: _quantile(sizes, 0.75) / 1.15)
 
 
 @twin_of(sway._watch)

@@ -26,6 +26,7 @@ from depth_fg_seg.detection import (
     surface_expert,
     void_expert,
 )
+from depth_fg_seg.detection.calibration import SUREST
 from depth_fg_seg.detection.fusion import EVEN, SURE
 from depth_fg_seg.detection.history import JOINED, PROVEN
 from depth_fg_seg.detection.outline import DEEP, EVIDENCE, RELIABLE
@@ -373,7 +374,7 @@ def gather(in_depth, in_color, contrast, depths, fill, unseen_by_color, noise, c
     margin, apart = STEP * high + 3 * sigma(noise, high), ((others < low) | (others > high)).all()
     low -= np.min((low - others[others < low]) / 2, initial=margin)
     high += np.min((others[others > high] - high) / 2, initial=margin)
-    consulted = stands_out > EVEN and not (inside and contrast.min() > outline.FAINT)
+    consulted = stands_out > EVEN and (contrast[in_depth > 0] <= outline.FAINT).any()
     return solid, half * consulted, bulk, low, high, EVIDENCE * apart, in_color.max() * cell_share
 
 
@@ -383,15 +384,19 @@ def _depth_evidence(z, modes, cell, inside, noise):
         return outline.GRAZING * (2 * bulk - 1)
     surfaces, lasting = surfaces_of(modes, noise)
     farthest = _farthest(surfaces, lasting)
-    if not (half and farthest and farthest.depth > low):
+    if not (half and farthest and farthest.depth > low) or 0 < high <= z:
         return within if low < z < high else -EVIDENCE
     explaining = [farthest] + [each for each in surfaces if each.weight > lasting and not inside]
     deviations = min(each.distance(z) for each in explaining) if z < farthest.depth else 0
     return clip(half * (deviations - half), -EVIDENCE, EVIDENCE)
 
 
+def _believed(log_odds, seen):
+    return log_odds if seen or log_odds < 0 else outline.UNSEEN * log_odds
+
+
 def _belief(log_odds, seen):
-    return naive.sigmoid(log_odds if seen or log_odds < 0 else outline.UNSEEN * log_odds)
+    return naive.sigmoid(_believed(log_odds, seen))
 
 
 def _with_color(z, prior, by_depth, area, color):
@@ -413,16 +418,11 @@ def _with_color(z, prior, by_depth, area, color):
 @twin_of(outline._draw)
 @each_cell
 def draw(z, solid, modes, cell, color, noise):
-    """The probability of a pixel near an object. `cell` is the rest from `gather`, and `color` may be None."""
+    """The level, from 0 to 1, of a pixel near an object. `cell` is the rest from `gather`; `color` may be None."""
     (half, _, low, high, within, color_area), prior = cell, outline.PRIOR * (2 * solid - 1)
     if within and low < z < high and prior >= DEEP and not half:
         return 1
     evidence = _depth_evidence(z, modes, cell, prior > 0, noise)
     if color is None:
-        belief = _belief(prior + evidence, z)
-        if belief > outline.CERTAIN:
-            return 1
-        return outline.ABOVE_EVEN + 0.55 * (belief - 0.5) if belief > 0.5 else belief * (1.25 - belief / 2)
-    belief = _with_color(z, prior, evidence, color_area, color)
-    lean = belief * (0.7 + 0.3 * belief) - 0.5
-    return outline.ABOVE_EVEN + lean * (0.6 + 0.784 * lean) if lean > 0 else (lean + 0.5) * (0.675 - 1.25 * lean)
+        return rise(_believed(prior + evidence, z), -SUREST, SUREST)
+    return _with_color(z, prior, evidence, color_area, color)

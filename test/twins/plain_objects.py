@@ -238,7 +238,7 @@ def box(points, pixels, areas, cell, ground):
     return transformed(ground, np.average(points, 0, pixels)), *min(choices, key=lambda each: each[0])[1:]
 
 
-@twin_of(labels._paint)
+@twin_of(labels._copy_borders, labels._paint)
 def paint(ids, depths, cell, depth, mask):
     """From the id and depth of each cell with a sample. A pixel takes the object that is nearest to it in depth."""
     image = np.zeros(mask.shape, int)

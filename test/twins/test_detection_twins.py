@@ -24,12 +24,13 @@ from depth_fg_seg.background.fixed_view import FixedView
 from depth_fg_seg.background.mixture import FORGET, HOLD, LEARN, RESTART
 from depth_fg_seg.detection import color_expert, free_space_expert, fusion, history, light, plane_expert
 from depth_fg_seg.detection.absorption import Absorption
+from depth_fg_seg.detection.calibration import TOP, probabilities
 from depth_fg_seg.detection.color_expert import ColorExpert, InColor
 from depth_fg_seg.detection.free_space_expert import FreeSpaceExpert
 from depth_fg_seg.detection.fusion import SURE
 from depth_fg_seg.detection.growth import Growth
 from depth_fg_seg.detection.history import JOINED, PROVEN, History, MovementExpert
-from depth_fg_seg.detection.outline import LEVELS, RELIABLE, Outliner
+from depth_fg_seg.detection.outline import RELIABLE, Outliner
 from depth_fg_seg.detection.regions import Regions
 from depth_fg_seg.detection.surface_expert import ESTABLISHED, QUIET, SurfaceExpert
 from depth_fg_seg.detection.void_expert import VoidExpert
@@ -66,7 +67,8 @@ def test_the_surface_expert(shape):
         depth, valid_fraction, prior, modes, np.dstack([*known.values(), *sway.values()]), NOISE
     )
     planes, (evidence, weight, contrast, _) = (*found.opinion, found.contrast, found.departure), expected
-    quiet = (abs(depth - scene) < QUIET * known["deviation"]) & (seen_for >= ESTABLISHED)
+    in_front = (scene - depth) / known["deviation"]
+    quiet = (in_front < QUIET) & (in_front > -fusion.EVEN) & (seen_for >= ESTABLISHED)
     bench.assert_same(planes, expected, where=(depth > 0) & ~quiet)
     bench.assert_same(found.opinion[1] > 0, (weight > 0) & (depth > 0), where=~quiet)
     # A quiet cell is either judged like the others, or plainly background without a look at its mixture.
@@ -417,10 +419,10 @@ def test_the_outline(shape, scale, with_color):
     if with_color:
         changes = plain.color_change(color_modes, color, factors, PIXEL_NOISE * max(factors))
         changes = np.dstack([*changes, color_modes.any((2, 3)), enlarged(agreement)])
-    expected = plain.draw(pixels % NO_READING, solid, modes, enlarged(np.dstack(cells)), changes, NOISE) * enlarged(
-        near
-    )
-    probability = grid.crop(found.probability())
-    assert_close(probability, expected, atol=0.55 / LEVELS)
+    expected = plain.draw(pixels % NO_READING, solid, modes, enlarged(np.dstack(cells)), changes, NOISE)
+    levels, probability = TOP * expected * enlarged(near), grid.crop(found.probability())
+    # Halfway between two levels, either is right.
+    lower, upper = (probabilities(with_color)[np.rint(levels + error).astype(int)] for error in (-0.05, 0.05))
+    assert_close(probability, probability.clip(lower, upper))
     assert_close(grid.crop(found.mask), 255 * (probability > np.float32(0.4)))
     assert_reached(near=near, certain=expected == 1)

@@ -12,7 +12,7 @@ from depth_fg_seg.geometry.camera import CameraModel
 from depth_fg_seg.objects import density, floor, grouping, probes, tracker
 from depth_fg_seg.objects.boxes import boxes_of
 from depth_fg_seg.objects.density import HILL, MOST_HILLS, Density
-from depth_fg_seg.objects.labels import labels_of
+from depth_fg_seg.objects.labels import depth_at_borders, labels_of
 from depth_fg_seg.objects.occupancy import NO_FRAME, UNCONFIRMED, Occupancy
 from depth_fg_seg.objects.samples import SAMPLE, Sampler
 from depth_fg_seg.objects.stage import _read_only
@@ -181,7 +181,8 @@ def test_labels(shape, cell, thickness):
     )
     depth = np.where(rng.random(shape) < 0.1, rng.choice([0, NO_READING], shape), rng.integers(800, 3200, shape) | 1)
     mask, ids = rng.random(shape) < 0.8, np.where((groups >= 0) & (depths > 0), tracks["id"][groups], 0)
-    found = labels_of(samples, tracks, cell, depth.astype(np.uint16), _read_only(mask * np.uint8(255)))
+    borders = depth_at_borders(samples, cell, _read_only(depth.astype(np.uint16)))
+    found = labels_of(samples, tracks, cell, borders, _read_only(mask * np.uint8(255)))
     assert np.array_equal(found, plain.paint(ids, depths, cell, depth % NO_READING, mask))
 
 
@@ -203,7 +204,8 @@ def test_objects_in_zones(monkeypatch):
     assert verdicts[0].tolist() == [0, NO_FRAME]
     for zone, pose, (count, doubt) in zip(zones[1:], poses[1:], verdicts[1:], strict=True):
         groups = plain.objects_in(zone, np.linalg.inv(pose) @ GROUND, objects_of(samples))
-        assert (count, doubt == UNCONFIRMED) == (len(groups - {0}), 0 in groups)
+        assert count == len(groups - {0})
+        assert doubt == (UNCONFIRMED if 0 in groups else probes.SEEN if groups else probes.OUT_OF_VIEW)
     assert_reached(several=verdicts[:, 0] > 1, unconfirmed=verdicts[:, 1] == UNCONFIRMED)
 
 
