@@ -14,7 +14,6 @@ from twin_inputs import (
     assert_close,
     assert_reached,
     both_widths,
-    known_fault,
     look_at_room,
     motion,
 )
@@ -133,7 +132,6 @@ def test_two_keyframes_settle_a_surface():
         assert found[0][5, 5] == pytest.approx(evidence)
 
 
-@known_fault("a settled cell gets more votes while another cell of its vector is open")
 def test_a_settled_surface_stays_so_beside_an_object():
     bench = Bench()
     depth, views = np.full(bench.shape, 2000.0), [bench.view(wall, np.eye(4)) for wall in (2000, 2000, 3000)]
@@ -232,13 +230,11 @@ def assert_grows_alike(bench, cells, cell_worth=0.9):
 @pytest.mark.parametrize("shape", [(131, 139), (132, 128)])
 @pytest.mark.parametrize("size", [2, 3, 4, 6])
 def test_growth(shape, size):
-    bench = Bench(shape, seed=size)
+    bench = Bench(shape)
     depth = bench.surfaces(1500, 2000, 2000, 2070, 2105, 2350, size=size, rough=2)
-    depth[:2] = depth[:, :2] = 2000  # clear of the faults at the border, which have their own tests
     verdicts = bench.pick(0, 1, 1, 2, size=3) * (depth > 0)
-    verdicts[:, -1] *= shape[1] % 2 == 0
     kept = (verdicts == 2) * bench.pick(0, 1, 3, 40, size=3)
-    signs, prior = bench.uniform(0, 1) * bench.pick(0, 0, 0.5, 1, size=2), bench.pick(1e-6, 0.6, 0.9)
+    signs, prior = bench.uniform(0, 1) * bench.pick(0, 0, 0.5, 1, size=2), bench.pick(1e-6, 0.4, 0.6, 0.9)
     last = depth + bench.pick(0, 200, 350), bench.pick(*[0] * 12, JOINED, PROVEN)
     _, kinds = assert_grows_alike(bench, (depth, verdicts, bench.uniform(0, 1), signs, kept, *last, prior))
     assert set(kinds[(verdicts > 0) & (kept == 0)]) == {0, JOINED, PROVEN}
@@ -252,7 +248,6 @@ def test_someone_on_a_wide_unseen_surface_gets_a_second_chance():
     assert np.array_equal(areas, 50 * person)
 
 
-@known_fault("the padding beside the picture counts as an outline")
 def test_the_right_border_is_no_outline():
     bench = Bench()
     depth, piece = np.full(bench.shape, 2000.0), np.zeros(bench.shape)
@@ -260,7 +255,6 @@ def test_the_right_border_is_no_outline():
     assert_grows_alike(bench, (depth, piece, 0, piece, 0, 0, 0, 0))
 
 
-@known_fault("a look past a hole at the top reads the bottom of the picture")
 def test_a_hole_at_the_top_is_an_outline():
     bench = Bench()
     depth, piece = np.full(bench.shape, 2000.0), np.zeros(bench.shape)
@@ -268,7 +262,6 @@ def test_a_hole_at_the_top_is_an_outline():
     assert_grows_alike(bench, (depth, piece, 0, piece, 0, 0, 0, 0))
 
 
-@known_fault("a low prior counts as a sign if another cell of its vector has a high one")
 def test_an_object_that_is_not_expected_is_no_sign():
     bench = Bench()
     piece = np.zeros(bench.shape)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import plain_objects as plain
 import pytest
-from twin_inputs import DISTORTION, Bench, assert_close, assert_reached, known_fault, look_at_room, motion
+from twin_inputs import DISTORTION, Bench, assert_close, assert_reached, look_at_room, motion
 
 from depth_fg_seg.frames.frame import NO_READING
 from depth_fg_seg.geometry.camera import CameraModel
@@ -161,16 +161,7 @@ def test_boxes():
         assert_close([*position, *size, *pose.flat], np.concatenate(expected, None))
 
 
-@pytest.mark.parametrize(
-    ("shape", "cell", "thickness"),
-    [
-        ((37, 53), 5, 400),
-        ((32, 64), 4, 400),
-        pytest.param(
-            (32, 64), 4, 1600, marks=known_fault("an object both before and behind a cell gets no pixel of it")
-        ),
-    ],
-)
+@pytest.mark.parametrize(("shape", "cell", "thickness"), [((37, 53), 5, 400), ((32, 64), 4, 1600)])
 def test_labels(shape, cell, thickness):
     rng, cells = np.random.default_rng(0), (-(-shape[0] // cell), -(-shape[1] // cell))
     groups, tracks = patches(rng, cells, 2, -1, 0, 1, 2, 3, 4), records(TRACK, 5, id=[0, 7, 300, 65535, 2])

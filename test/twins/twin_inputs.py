@@ -22,11 +22,6 @@ SECONDS = 0.1
 both_widths = pytest.mark.parametrize("shape", [(91, 139), (52, 128)], ids=["padded", "whole"])
 
 
-def known_fault(reason):
-    """The kernel differs from its twin. Once it is mended the test fails, until this mark is removed."""
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-
-
 def motion(*vector):
     """A turn in radians, and a shift in metres."""
     return from_vector(np.array(vector, float))
