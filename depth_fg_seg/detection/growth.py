@@ -135,7 +135,7 @@ def _grow(
             candidate = load(verdicts, y, x) > 0.0
             if any_lane(candidate):
                 sign = maximum(load(support, y, x), _expected(depth, last_depth, last, prior, y, x))
-                store(support, y, x, sign)
+                store(support, y, x, maximum(sign, FEWEST_SIGNS * load(proof, y, x)))
                 kinds = where(area > 0.0, where(maximum(load(proof, y, x), sign) > 0.8, PROVEN, JOINED), 0.0)
             store(state, y, x, count(candidate & (area <= 0.0)))
             store(areas, y, x, area)
@@ -161,7 +161,8 @@ class Growth:
         """For each cell, the area of its object. `objects` gets 0, JOINED or PROVEN.
 
         The cells are depth, the mixture's verdicts, proof and signs, the areas of the proven regions, the last
-        frame's depth and objects, and the prior. What the last frame leads us to expect is added to the signs.
+        frame's depth and objects, and the prior. What the last frame leads us to expect is added to the signs, and so
+        is proof that is too little for a region of its own.
         """
         _grow(cells, noise, cell_worth, self._state, self._queue, self._sums, (self._areas, objects))
         return self._areas
