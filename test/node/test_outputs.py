@@ -176,11 +176,11 @@ def test_play_sends_a_folder_with_colour_and_loops(rig, tmp_path):
 def test_play_waits_for_a_subscriber_unless_told_not_to(rig, tmp_path):
     clip = write_clip(tmp_path / "clip", film(3))
     assert rig.play(clip, "--no-wait").wait(60) == 0
-    player = rig.play(clip, "--rate", "0.4", "--delay", "0.5")
+    player = rig.play(clip, "--rate", "0.1", "--delay", "0.5")
     rig.until(lambda: rig.node.count_publishers(f"{rig.namespace}/depth/image"))
     subscribed, heard = time.monotonic(), rig.listen("depth/image")
     rig.until(lambda: len(heard) == 3)
-    assert time.monotonic() - subscribed > SETTLING + 0.5 + 2 * 0.1 / 0.4
+    assert time.monotonic() - subscribed > SETTLING + 0.5 + 2 * 0.1 / 0.1
     assert player.wait(60) == 0
 
 
