@@ -18,6 +18,8 @@ from depth_fg_seg.sources.calibration import Calibration, Calibrations, lens_of
 from depth_fg_seg.sources.frameset import Frameset
 from depth_fg_seg.sources.readers import open_recording
 from depth_fg_seg.sources.recording import ReadOptions
+from depth_fg_seg.sources.robot_poses import RobotPoses
+from depth_fg_seg.sources.tf_messages import TfMessage
 
 SHAPE = 120, 160
 K = np.array([[130.0, 0, 78], [0, 128, 61], [0, 0, 1]])
@@ -253,6 +255,15 @@ def test_run_takes_a_bags_tf_and_carries_it_through(tmp_path, kind, space, loops
     carried = [message.transforms[0].transform.translation.x for message in topics["/tf"]]
     assert carried == [transform.motion[0] for transform in robot.odometry()] * loops
     assert len(topics["/foreground/unknown"]) == len(calls)
+
+
+def test_poses_from_before_a_jump_back_are_not_used_after_it():
+    poses = RobotPoses()
+    poses.add(TfMessage([*robot.STATIC], static=True))
+    poses.add(TfMessage(robot.odometry()))
+    poses.pose("odom", "camera", robot.stamp_at(1.9))
+    with pytest.raises(ValueError, match="not connected"):
+        poses.pose("odom", "camera", robot.stamp_at(0.1))
 
 
 def test_a_bag_whose_tf_lacks_the_frame_says_so(tmp_path, caplog):

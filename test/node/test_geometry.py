@@ -69,6 +69,7 @@ def test_a_drive_with_late_tf_at_200_hz_gives_the_results_of_the_api(rig):
         if frames and robot.stamp_at(frames[0][1] - 0.03) < transform.stamp:
             masks_of(rig, len(FRAMES) - len(frames))  # so that none is dropped on a slow machine
             rig.depth.publish(frame_message(*frames.pop(0)))
+            rig.state()  # depth is there first
         moving.publish(tf(transform))
     results = robot.results(FRAMES, robot.poses(FRAMES, ODOMETRY))
     assert np.array_equal(masks_of(rig, len(FRAMES)), [result.mask for result in results])
