@@ -11,7 +11,6 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from depth_fg_seg import objects
 from depth_fg_seg.compute.grid import Array
 from depth_fg_seg.frames.checks import checked_color, checked_depth, checked_frames, checked_ignore
 from depth_fg_seg.frames.frame import Observation
@@ -144,7 +143,6 @@ class Segmenter:
     def warm_up(self) -> None:
         """Compile this method's kernels now, or load them from the cache, so that no frame waits."""
         warm_up(self._settings.method)
-        objects.warm_up()
 
     def _refusal(self, shape: tuple[int, int]) -> str:
         """Why a frame of this size may not start a new model, if so."""

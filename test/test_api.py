@@ -233,6 +233,9 @@ def signatures():
 for method in METHODS:
     Segmenter(method).warm_up()
 before = signatures()
+core = [each for name, each in sys.modules.items() if name.startswith("depth_fg_seg.") and "simul" not in name]
+unused = [k for m in core for k in vars(m).values() if getattr(k, "signatures", None) == []]
+assert not (kernels := [k for k in unused if "forceinline" not in k.targetoptions]), kernels
 for method in METHODS:
     for shape in (1, 1), (5, 300), (32, 64), (61, 83), (720, 1280):
         segmenter = Segmenter(method, absorb_after=1, threshold=1, memory=10)

@@ -12,7 +12,7 @@ from depth_fg_seg.compute.grid import Grid
 from depth_fg_seg.published import mean_shift
 from depth_fg_seg.simulation import scene
 
-odd_sizes = pytest.mark.parametrize("shape", [(1, 1), (7, 19), (13, 67)])
+odd_sizes = pytest.mark.parametrize("shape", [(1, 1), (7, 19), (13, 147)])
 NOISE = 3.0, 1.5e-6
 
 
@@ -39,13 +39,12 @@ def test_reading_a_frame(shape, cell, metres, monkeypatch):
     assert np.array_equal(frame.depth % 65535, clean)
     assert np.array_equal(np.dstack([grid.crop(plane) for plane in frame.color.pixels]), color)
     for row, column in np.ndindex(grid.cells_used):
-        read_columns = np.arange(cell // 8, cell, cell // 4) + column * cell
-        lines = [clean[row * cell + y, read_columns] for y in (cell // 4, 3 * cell // 4)]
+        lines = [np.pad(clean[row * cell + y, cell // 8 :: cell // 4], 1) for y in (cell // 4, 3 * cell // 4)]
         agreeing = [
-            z
+            line[x]
             for line in lines
-            for x, z in enumerate(line)
-            if any(abs(line[other] - z) < 0.08 * z for other in (x - 1, x + 1) if 0 <= other < 4)
+            for x in range(4 * column + 1, 4 * column + 5)
+            if min(abs(line[[x - 1, x + 1]] - line[x])) < 0.08 * line[x]
         ]
         assert frame.valid_fraction[row, column] == len(agreeing) / 8
         nearest = [z for z in agreeing if z <= np.float32(1.12) * np.float32(min(agreeing))]

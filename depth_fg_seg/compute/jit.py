@@ -31,6 +31,11 @@ def _cache_folder() -> str | None:
     return str(folder) if writable(folder) else None
 
 
+def cache_is_empty() -> bool:
+    """False also where there is no cache to fill."""
+    return (folder := _cache_folder()) is not None and not any(Path(folder).rglob("*.nbi"))
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a loop that Python calls. It releases the GIL, so threads can share its rows."""
     folder, users_folder = _cache_folder(), numba.config.CACHE_DIR

@@ -164,6 +164,17 @@ def repeat_twice(builder: Any, value: Any) -> Any:
     return _shuffle(builder, value, value, (i // 2 for i in range(WIDTH)))
 
 
+@_function(_LANES)
+def left_neighbours(builder: Any, before: Any, value: Any) -> Any:
+    """For each lane the one to its left, where the number `before` is to the left of them all."""
+    return _shuffle(builder, before, value, range(WIDTH - 1, 2 * WIDTH - 1))
+
+
+@_function(_LANES)
+def right_neighbours(builder: Any, value: Any, after: Any) -> Any:
+    return _shuffle(builder, value, after, range(1, WIDTH + 1))
+
+
 @_function(types.float32)
 def first_lane(builder: Any, value: Any) -> Any:
     return builder.extract_element(value, _INT(0))

@@ -88,7 +88,7 @@ def _judge_pieces(
                 + load(kept, y - 1, first)
                 + load(kept, y + 1, first)
             )
-            seeds = lane_bits(undecided & (load(support, y, first) + beside > 0.0))
+            seeds = lane_bits(undecided & ((load(support, y, first) > SUPPORTED) | (beside > 0.0)))
             while seeds:
                 x, seeds = first + lowest_bit(seeds), seeds & (seeds - 1)
                 if state[y, x] != _UNDECIDED:

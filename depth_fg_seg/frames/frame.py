@@ -11,11 +11,13 @@ from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
     Lanes,
+    left_neighbours,
     load,
     load_interleaved,
     maximum,
     minimum,
     prefetch,
+    right_neighbours,
     splat,
     store,
     where,
@@ -27,7 +29,7 @@ from depth_fg_seg.geometry.projection import Rays, cell_rays
 
 NO_READING = 65535  # millimetres; so is 0
 FAR = 1e5  # millimetres: beyond any reading
-STRAY = 0.08  # a reading this far from its neighbours in the cell, as a share of its depth, is an outlier
+STRAY = 0.08  # a reading this far from both of its neighbours, as a share of its depth, is an outlier
 STEP = 0.06  # neighbours that differ by this share of their depth are on different surfaces
 THICKEST = 2 * STEP  # the same, across a whole cell
 
@@ -86,16 +88,18 @@ def reading_at(depth: Array, y: int, x: int) -> int:
 
 
 @inline
+def _unless_stray(left: Lanes, z: Lanes, right: Lanes) -> Lanes:
+    return where((minimum(abs(left - z), abs(z - right)) < STRAY * z) & (z < NO_READING), z, 0.0)
+
+
+@inline
 def _supported(depth: Array, y: int, column: int, cell: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """The readings in one row of 16 cells, less the outliers."""
     a, b, c, d = columns_read(depth, y, column, cell)
-    left, middle, right = abs(a - b), abs(b - c), abs(c - d)
-    return (
-        where((left < STRAY * a) & (a < NO_READING), a, 0.0),
-        where((minimum(left, middle) < STRAY * b) & (b < NO_READING), b, 0.0),
-        where((minimum(middle, right) < STRAY * c) & (c < NO_READING), c, 0.0),
-        where((right < STRAY * d) & (d < NO_READING), d, 0.0),
-    )
+    start, stop = column * cell, (column + WIDTH) * cell
+    before = left_neighbours(depth[y, start - 1] if start else 0, d)
+    after = right_neighbours(a, depth[y, stop + cell // 8] if stop < depth.shape[1] else 0)
+    return _unless_stray(before, a, b), _unless_stray(a, b, c), _unless_stray(b, c, d), _unless_stray(c, d, after)
 
 
 @kernel

@@ -223,6 +223,7 @@ def grow(cells, noise, cell_worth):
     expected = (prior > 0.5) & ((around(last) == PROVEN) & (abs(around(last_depth) - z) < 2 * STEP * z)).any((2, 3))
     signs, undecided = np.maximum(signs, prior * expected), (verdicts > 0) & (kept == 0)
     areas, kinds = kept.copy(), np.where(np.maximum(proof, signs) > 0.8, PROVEN, JOINED) * (kept > 0)
+    signs = np.maximum(signs, growth.FEWEST_SIGNS * proof)
     for _ in range(2):
         left = undecided.copy()
         while left.any():

@@ -236,7 +236,8 @@ def test_growth(shape, size):
     kept = (verdicts == 2) * bench.pick(0, 1, 3, 40, size=3)
     signs, prior = bench.uniform(0, 1) * bench.pick(0, 0, 0.5, 1, size=2), bench.pick(1e-6, 0.4, 0.6, 0.9)
     last = depth + bench.pick(0, 200, 350), bench.pick(*[0] * 12, JOINED, PROVEN)
-    _, kinds = assert_grows_alike(bench, (depth, verdicts, bench.uniform(0, 1), signs, kept, *last, prior))
+    proof = bench.uniform(0, 1) * np.where(kept > 0, 1, 0.08)
+    _, kinds = assert_grows_alike(bench, (depth, verdicts, proof, signs, kept, *last, prior))
     assert set(kinds[(verdicts > 0) & (kept == 0)]) == {0, JOINED, PROVEN}
 
 
