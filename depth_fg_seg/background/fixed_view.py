@@ -33,7 +33,8 @@ WIDEST = 1.5  # times the sensor's noise; a wider mode has followed something th
 SLIP = 2.5  # pixels at VGA by which the camera may shift and still be at rest
 SURROUNDINGS = 20.0  # pixels at VGA
 READINGS_MEMORY = 10.0  # seconds
-SURVEY_PERIOD = 0.25  # seconds, once the model has settled
+SURVEY_PERIOD = 0.5  # seconds, once the model has settled
+SURVEY_SHARE = 0.25  # and before that, this share of its age
 SETTLED = 1.0  # seconds
 
 
@@ -184,7 +185,7 @@ class FixedView:
             (frame.valid_fraction, frame.fill), actions, frame.seconds, (self.reading_rate, self.fill, self.watched_for)
         )
         self.age, self._since_survey = self.age + frame.seconds, self._since_survey + frame.seconds
-        if due := self._since_survey >= SURVEY_PERIOD * min(self.age / SETTLED, 1.0) - 1e-6:
+        if due := self._since_survey >= min(SURVEY_SHARE * self.age, SURVEY_PERIOD) - 1e-6:
             self.survey(depth, actions, noise)
         return due
 

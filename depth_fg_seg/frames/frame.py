@@ -89,12 +89,12 @@ def reading_at(depth: Array, y: int, x: int) -> int:
 
 @inline
 def _unless_stray(left: Lanes, z: Lanes, right: Lanes) -> Lanes:
-    return where((minimum(abs(left - z), abs(z - right)) < STRAY * z) & (z < NO_READING), z, 0.0)
+    return where(minimum(abs(left - z), abs(z - right)) < STRAY * z, z, NO_READING)
 
 
 @inline
 def _supported(depth: Array, y: int, column: int, cell: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The readings in one row of 16 cells, less the outliers."""
+    """The readings in one row of 16 cells, with NO_READING for holes and outliers."""
     a, b, c, d = columns_read(depth, y, column, cell)
     start, stop = column * cell, (column + WIDTH) * cell
     before = left_neighbours(depth[y, start - 1] if start else 0, d)
@@ -114,14 +114,14 @@ def _read_cells(first: int, stop: int, cell: int, depth: Array, cells: tuple[Arr
                 prefetch(depth, top + cell, ahead)  # the processor does not foresee the rows that are left out
                 prefetch(depth, bottom + cell, ahead)
             pixels = _supported(depth, top, x, cell) + _supported(depth, bottom, x, cell)
-            least, valid, left_out, summed = splat(FAR), splat(0.0), splat(0.0), splat(0.0)
+            least, valid, counted, summed = pixels[0], splat(0.0), splat(0.0), splat(0.0)
             for z in pixels:
-                least, valid = minimum(least, where(z > 0.0, z, FAR)), valid + count(z > 0.0)
+                least, valid = minimum(least, z), valid + count(z < NO_READING)
+            limit = minimum((1.0 + THICKEST) * least, NO_READING - 1)
             for z in pixels:
-                behind = z > (1.0 + THICKEST) * least
-                left_out, summed = left_out + count(behind), summed + where(behind, 0.0, z)
-            store(cell_depth, band, x, summed / maximum(valid - left_out, 1.0))
-            store(fill, band, x, (valid - left_out) * (1.0 / len(pixels)))
+                counted, summed = counted + count(z <= limit), summed + where(z <= limit, z, 0.0)
+            store(cell_depth, band, x, summed / maximum(counted, 1.0))
+            store(fill, band, x, counted * (1.0 / len(pixels)))
             store(valid_fraction, band, x, valid * (1.0 / len(pixels)))
 
 

@@ -82,7 +82,7 @@ class Registration:
         off = math.inf
         if self.at_rest and not motion.told_to_move and frame.brightness is None:
             off = share_off(frame.cell_depth, foreground, self.views[0].depth, noise)
-        if off < self._usually_off + DISTURBED and self._frames % RECHECK:
+        if off < self._usually_off + DISTURBED and self._frames % (2 * RECHECK):
             motion.note_rest()
             return Fit(True, self._pose, motion.hint, None, tuple(self.views), at_rest=True)
         features = self._sampler.sample(frame, foreground, noise)
