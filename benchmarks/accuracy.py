@@ -17,7 +17,7 @@ from depth_fg_seg.background.fixed_view import FixedView
 from depth_fg_seg.detection import fused
 from depth_fg_seg.detection.color_expert import ColorExpert
 from depth_fg_seg.detection.history import MovementExpert
-from depth_fg_seg.odometry.features import FeatureSampler
+from depth_fg_seg.odometry.features import FeatureSampler, Z
 
 SHARED = ROOT.parent / "shared"
 if not SHARED.is_dir():
@@ -26,6 +26,7 @@ sys.path.append(str(SHARED / "yardstick"))
 from clips import UNSURE
 
 YARDSTICK = runpy.run_path(str(SHARED / "yardstick/__main__.py"))
+HELD_OUT = 3, 4, 5  # seeds that no constant was chosen on
 
 
 def then(owner, name, change):
@@ -49,10 +50,16 @@ def equal_weights(direct, indirect, *rest, fuse=fused.fuse):
     fuse(direct, indirect, *rest)
 
 
-def only_proven(found, _, cells, *__):
-    for plane in found:
+def only_proven(areas, _, cells, __, ___, objects):
+    for plane in areas, objects:
         plane *= cells[4] > 0
-    return found
+    return areas
+
+
+def without_edges(features, *_):
+    edges = features.table[Z, slice(*features.starts)]
+    dropped, edges[:] = np.count_nonzero(edges), 0
+    return features._replace(in_all=features.in_all - dropped)
 
 
 def map_at_rest_too(self, frame, background, fit, surfaces, ask=fused.Fused._ask_map):
@@ -68,16 +75,14 @@ WITHOUT = {
         patch.object(fused.Fused, "_ask_map", map_at_rest_too),
     ],
     "The free-space expert": [then(fused.FreeSpaceExpert, "judge", silenced)],
-    "The movement expert": [then(MovementExpert, "judge", lambda found, *_: (silenced(found[0]), found[1]))],
+    "The movement expert": [then(MovementExpert, "judge", silenced)],
     "The void expert": [then(fused.VoidExpert, "judge", silenced)],
     "The plane expert": [then(fused.PlaneExpert, "judge", silenced)],
     "MoG_D": [then(FixedView, "learn", lambda due, view, *_: view.pixels.forget() or due)],
     "MoG_C": [then(FixedView, "learn", lambda due, view, *_: (view.color and view.color.pixels.forget()) or due)],
     "MoG_RC's own objects": [then(ColorExpert, "find", lambda found, *_: zeroed(found.areas) or found)],
     "Growth into undecided cells": [then(fused.Growth, "grow", only_proven)],
-    "Depth edges in registration": [
-        then(FeatureSampler, "sample", lambda found, *_: (found[0], found[1][:0], found[2]))
-    ],
+    "Depth edges in registration": [then(FeatureSampler, "sample", without_edges)],
 }
 SUITES = {"`moving`": ("moving", False), "`still`": ("still", False), "`still`, RGB-D": ("still", True)}
 
@@ -96,7 +101,10 @@ def score(frames, patches):
 
 def ablation():
     columns = [
-        np.mean([[score(frames, patches) for patches in WITHOUT.values()] for frames in clips_of(*suite, seed=1)], 0)
+        np.mean(
+            [[score(frames, patches) for patches in WITHOUT.values()] for frames in clips_of(*suite, seed=HELD_OUT[0])],
+            0,
+        )
         for suite in SUITES.values()
     ]
     heading("Without", *SUITES)
@@ -112,7 +120,7 @@ def reliability():
     plt.plot([0, 1], [0, 1], ":", color="grey")
     for color in False, True:
         sums = np.zeros((3, 11))
-        for frames in (clip for seed in range(3) for clip in clips_of("still", color, seed)):
+        for frames in (clip for seed in HELD_OUT for clip in clips_of("still", color, seed)):
             segmenter = Segmenter()
             for frame in frames:
                 probability = segmenter.apply(frame.depth, frame.color, frame.stamp).probability

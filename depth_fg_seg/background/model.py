@@ -1,5 +1,6 @@
 """The whole background model: the map, the view of a camera at rest, and the sensor's noise."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,6 +29,11 @@ class Background:
         self.sensor_noise, self.residual_noise = SensorNoise(grid), ResidualNoise()
         self.range = 0.0  # the depth of the far end of the scene
         self._grid = grid
+
+    @property
+    def seconds_at_rest(self) -> float:
+        """Infinite for a camera that has never moved."""
+        return self.fixed.age if self.fixed_keyframe and self.fixed_keyframe.made > 0 else math.inf
 
     def cell_noise(self, at_rest: bool) -> Noise:
         if not at_rest:

@@ -25,11 +25,8 @@ def _watch(depth: Array, background: tuple[Array, Array], state: tuple[Array, ..
     most = splat(0.0)
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
-            z, surface, least = (
-                load(depth, y, x),
-                load(background_depth, y, x),
-                maximum(AWAY * load(deviation, y, x), NARROWEST),
-            )
+            z, surface = load(depth, y, x), load(background_depth, y, x)
+            least = maximum(AWAY * load(deviation, y, x), NARROWEST)
             before, counted = load(last, y, x), load(returns, y, x) * kept
             offset, was_away = where(z * surface > 0.0, z - surface, before), abs(before) > 0.0
             goes_on = (abs(offset) > 0.5 * least) & (offset * before > 0.0)

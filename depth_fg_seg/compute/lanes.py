@@ -216,7 +216,7 @@ def _load(context: Any, builder: Any, kinds: Any, args: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, plane: Any, y: Any, x: Any) -> Any:
-    """plane[y, x : x + 16] of a float32, uint16 or uint8 plane."""
+    """plane[y, x : x + 16] of a plane of float32 or of integers."""
     return _LANES(plane, y, x), lambda context, builder, call, args: _load(context, builder, call.args, args)
 
 

@@ -1,6 +1,5 @@
 """`fused`: experts give likelihoods, the Bayesian network the prior, and the mixture of experts the probability."""
 
-import math
 from typing import NamedTuple
 
 from depth_fg_seg.background.color import HOLD_TIME
@@ -72,7 +71,7 @@ class Fused(Method):
         areas, in_color = self._regions.fill_holes(frame, areas), self._color.nothing
         if fit.at_rest and frame.color and frame.color.age < HOLD_TIME:
             # In a bare corridor a drive can pass for rest, and then only colour changes.
-            rested = fixed.age if fit.views[0].keyframe.made > 0 else math.inf
+            rested = background.seconds_at_rest
             worth = cell_worth * (rested > SETTLED)
             in_color = self._color.find(frame, fixed.color_model(), areas, surfaces.departure, worth, rested < CREEPING)
         outline = self._outliner.draw(

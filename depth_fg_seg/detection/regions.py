@@ -1,11 +1,11 @@
 """Connected regions of cells: which to keep, and which holes belong to them."""
 
+import cv2
 import numpy as np
 
 from depth_fg_seg.compute.grid import Array, Grid
-from depth_fg_seg.compute.jit import inline, kernel
-from depth_fg_seg.compute.lanes import WIDTH, any_lane, lane_bits, load, lowest_bit, store, where
-from depth_fg_seg.compute.maths import count
+from depth_fg_seg.compute.jit import kernel
+from depth_fg_seg.compute.lanes import WIDTH, any_lane, lane_bits, load, look_up, lowest_bit, store, where
 from depth_fg_seg.frames.frame import Frame
 from depth_fg_seg.geometry.projection import FX, LAST_COLUMN
 
@@ -13,69 +13,25 @@ LONGEST_BASELINE = 120.0  # millimetres, as of a ZED
 LARGEST_AREA = 65535  # cells; what a plane of areas holds
 
 
-@inline
-def _claim_run(members: Array, y: int, x: int, runs: Array, found: int) -> int:
-    """Take the row of members through (y, x) out of the plane, and list it."""
-    start, stop = x, x + 1
-    while start > 0 and members[y, start - 1] > 0:
-        start -= 1
-    while stop < members.shape[1] and members[y, stop] > 0:
-        stop += 1
-    for column in range(start, stop):
-        members[y, column] = 0
-    runs[found, 0], runs[found, 1], runs[found, 2] = y, start, stop
-    return found + 1
-
-
-@inline
-def _claim_region(members: Array, y: int, x: int, runs: Array) -> int:
-    """List the runs that are joined to (y, x) by a side. Returns how many."""
-    done, found = 0, _claim_run(members, y, x, runs, 0)
-    while done < found:
-        for row in (runs[done, 0] - 1, runs[done, 0] + 1):
-            if 0 <= row < members.shape[0]:
-                for column in range(runs[done, 1], runs[done, 2]):
-                    if members[row, column] > 0:
-                        found = _claim_run(members, row, column, runs, found)
-        done += 1
-    return found
-
-
-@inline
-def _sum(score: Array, runs: Array, found: int) -> float:
-    summed = 0.0
-    for run in range(found):
-        for column in range(runs[run, 1], runs[run, 2]):
-            summed += score[runs[run, 0], column]
-    return summed
-
-
 @kernel
-def _keep(
-    cells: Array, wanted: int, scores: tuple[Array, ...], worth: float, work: tuple[Array, Array], kept: Array
-) -> None:
-    (rows, columns), (members, runs) = kept.shape, work
-    for y in range(rows):
-        for x in range(0, columns, WIDTH):
-            store(kept, y, x, 0.0)
-            store(members, y, x, count(load(cells, y, x) == wanted))
-    for y in range(rows):
-        for start in range(0, columns, WIDTH):
-            seeds = load(members, y, start) > 0.0
-            bits = lane_bits(seeds & (load(scores[0], y, start) > 0.0)) if any_lane(seeds) else 0
+def _keep(labels: Array, scores: tuple[Array, ...], worth: float, sums: Array, kept: Array) -> None:
+    """`sums` comes in as zeros, with a column for each label. Its rows are the area, and then each score."""
+    for y in range(kept.shape[0]):
+        for start in range(0, kept.shape[1], WIDTH):
+            bits = lane_bits(load(labels, y, start) > 0.0)
             while bits:
                 x, bits = start + lowest_bit(bits), bits & (bits - 1)
-                if members[y, x]:
-                    found = _claim_region(members, y, x, runs)
-                    passes = True
-                    for score in scores:
-                        passes = passes and worth * _sum(score, runs, found) >= 1
-                    area = 0
-                    for run in range(found):
-                        area += runs[run, 2] - runs[run, 1]
-                    for run in range(found if passes else 0):
-                        for column in range(runs[run, 1], runs[run, 2]):
-                            kept[runs[run, 0], column] = min(area, LARGEST_AREA)
+                label = labels[y, x]
+                sums[0, label] += 1
+                for index in range(len(scores)):
+                    sums[index + 1, label] += scores[index][y, x]
+    for label in range(sums.shape[1]):
+        for index in range(len(scores)):
+            sums[0, label] = min(sums[0, label], LARGEST_AREA) * (worth * sums[index + 1, label] >= 1)
+    for y in range(kept.shape[0]):
+        for x in range(0, kept.shape[1], WIDTH):
+            here = load(labels, y, x)
+            store(kept, y, x, look_up(sums, here) if any_lane(here > 0.0) else here)
 
 
 @kernel
@@ -118,12 +74,13 @@ def _fill_blind_band(depth: Array, lens: Array, objects: Array) -> None:
 
 class Regions:
     def __init__(self, grid: Grid) -> None:
-        self._work = grid.flags(), np.zeros((grid.cell_shape[0] * grid.cell_shape[1] // 2, 3), np.int32)
+        self._labels = np.zeros(grid.cell_shape, np.int32)
         self._kept, self._above, self._below, self._filled = (grid.cells(np.uint16) for _ in range(4))
 
     def keep(self, cells: Array, wanted: int, scores: tuple[Array, ...], worth: float) -> Array:
         """The areas of the regions with the wanted value over which each score, times its worth, sums to 1."""
-        _keep(cells, wanted, scores, worth, self._work, self._kept)
+        regions, labels = cv2.connectedComponents((cells == wanted).view(np.uint8), self._labels, connectivity=4)
+        _keep(labels, scores, worth, np.zeros((1 + len(scores), regions), np.float32), self._kept)
         return self._kept
 
     def fill_holes(self, frame: Frame, objects: Array) -> Array:
