@@ -1,6 +1,6 @@
 """What each part of `fused` earns, and how well its probability is calibrated, on the yardstick's clips.
 
-python benchmarks/accuracy.py [ablation] [reliability]; the plot needs matplotlib.
+python benchmarks/accuracy.py [ablation] [reliability] [late_starts]; the plot needs matplotlib.
 """
 
 import runpy
@@ -112,6 +112,16 @@ def ablation():
         row(part, *(f"{each:.3f}" for each in scores))
 
 
+def late_starts():
+    """The real recording of a moving camera, joined at each fifth frame while people are in view."""
+    folder, clip = SHARED / "data/moving/walkers", YARDSTICK["joined_late"]
+    heading("F over 13 starts", "Mean", "Median", "Worst")
+    for odometry in False, True:
+        films = (YARDSTICK["frames_of"](partial(clip, folder, first), False, odometry) for first in range(120, 181, 5))
+        scores = [score(frames, []) for frames in films]
+        row("With poses" if odometry else "Without", *(f"{of(scores):.3f}" for of in (np.mean, np.median, min)))
+
+
 def reliability():
     import matplotlib.pyplot as plt
 
@@ -137,4 +147,4 @@ def reliability():
 
 
 if __name__ == "__main__":
-    choose([ablation, reliability])
+    choose([ablation, reliability, late_starts])

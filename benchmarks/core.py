@@ -33,7 +33,7 @@ from depth_fg_seg.simulation.drive import pinhole
 RATE, SECONDS, TURNS = 15, 7, 3
 SETTLING = RATE  # frames that are not timed
 MOTIONS = {"at rest": Path(x=-1.5), "driving": Path([1, 7], x=[-2.7, 0.3], y=[0.4, -0.3], yaw=[-12, 14])}
-TWO = Person(Path([1, 7], x=[2.2, 2.9], y=[-2.4, 1.5])), Person(Path([1.5, 7], x=[3.1, 1.9], y=[2.5, -0.6]))
+TWO = Person(Path([1, 7], x=[-0.3, 2.9], y=[-2.5, 1.5])), Person(Path([1.5, 7], x=[0.4, 2.3], y=[2.5, -0.6]))
 TEN = [
     Person(
         Path([0.2, 1.6, 7], x=1.4 + 0.22 * n, y=[3.2 * (-1) ** n, 1.3 * (n % 5 / 2 - 1), 1.5 * (n * 3 % 10 / 4.5 - 1)])
