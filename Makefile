@@ -16,7 +16,7 @@ ARM_PYTHON := qemu-aarch64-static -cpu cortex-a72 -L /usr/aarch64-linux-gnu .ven
 
 # The papers' kernels against their plain twins, then whole runs: at rest, in motion, with objects, and from saved models.
 # The test of the warm-up starts a second Python, which qemu would not emulate, and 200 particles take it minutes.
-CORE_TESTS := $(patsubst %,test/test_%.py,numba experts fusion predictors model_file objects zones driving) \
+CORE_TESTS := test/twins $(patsubst %,test/test_%.py,numba experts fusion predictors model_file objects zones driving) \
 	-k '(past_someone or not test_driving) and not (after_the_warm_up or 200_particles)'
 
 .PHONY: demo test test-core test-arm lint setup

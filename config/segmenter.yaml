@@ -7,7 +7,7 @@
     # A pixel is in the mask if its probability is above this. (0 to 1)
     threshold: 0.5
 
-    # False freezes the background, once there is one.
+    # False freezes the background, once it is 1 s old.
     learning: true
 
     # The time constant with which the background forgets. (1 to 3600 s)

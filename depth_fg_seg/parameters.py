@@ -99,7 +99,7 @@ class Settings(Declared):
 
     method: str = setting("fused", "The algorithm. Changing it starts a new model.", choices=METHODS)
     threshold: float = setting(0.5, "A pixel is in the mask if its probability is above this.", limits=(0, 1))
-    learning: bool = setting(True, "False freezes the background, once there is one.")
+    learning: bool = setting(True, "False freezes the background, once it is 1 s old.")
     memory: float = setting(60.0, "The time constant with which the background forgets.", "s", (1, 3600))
     absorb_after: float = setting(
         0.0, "In fused, what has not moved for this long becomes background, people too. 0 is never.", "s", (0, 86400)

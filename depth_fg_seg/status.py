@@ -5,6 +5,7 @@ from typing import NamedTuple
 from depth_fg_seg.result import State
 
 LEARNING_TIME = 0.5  # seconds, and two frames, before a new model is trusted
+FREEZING_TIME = 1.0  # seconds before it can be frozen; until then too few of its surfaces have lasted to count
 PATIENCE = 0.3  # seconds without a fit, after which a new model starts
 
 
@@ -31,7 +32,7 @@ class Verdict(NamedTuple):
 class Status:
     def __init__(self, loaded: bool = False) -> None:
         self.awaits_fit = loaded  # a loaded model is never replaced before it has fitted once
-        self._age, self._frames = (LEARNING_TIME, 2) if loaded else (0.0, 0)
+        self._age, self._frames = (FREEZING_TIME, 2) if loaded else (0.0, 0)
         self._lost_for = 0.0
 
     @property
@@ -69,7 +70,8 @@ class Status:
         learned, self._frames = self.learned, self._frames + 1
         if not learned:
             return Verdict(State.LEARNING, "the model is new", detect=True, learn=True)
+        learn = not signs.frozen or self._age < FREEZING_TIME + 1e-6
         if not signs.sure:
             cause = "the camera moves, and without intrinsics its motion is a guess"
-            return Verdict(State.CAMERA_MOVING, cause, detect=True, learn=not signs.frozen)
-        return Verdict(State.TRACKING, detect=True, learn=not signs.frozen)
+            return Verdict(State.CAMERA_MOVING, cause, detect=True, learn=learn)
+        return Verdict(State.TRACKING, detect=True, learn=learn)

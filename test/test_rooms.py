@@ -122,6 +122,13 @@ def test_space_that_is_new_is_unknown_for_a_moment_and_for_good_if_the_model_is_
     assert result.unknown[:, 150:].mean() < 3
 
 
+@pytest.mark.parametrize("rate", [2, 8, 30])
+def test_a_model_that_is_frozen_from_the_start_knows_its_view(rate):
+    run = Run(Drive(), 3, 2, rate, segmenter=Segmenter(learning=False))
+    assert run.states == {"tracking"}
+    assert run.result.unknown.mean() < 3
+
+
 def test_what_is_ignored_is_unknown_and_teaches_nothing():
     arm = box((240, 320), 0.3, 1, 0.1, 0.42)
 

@@ -284,7 +284,7 @@ def gains(usual, color, objects, probed):
         usable = ~objects & (then > 0) & (then + now > 30) & (then < light.SATURATED)
         usable &= (now < light.SATURATED) | (then < 100)
         ratios = np.concatenate([now[run][usable[run]] / then[run][usable[run]] for run in runs])
-        return np.quantile(ratios, 0.5, method="lower") if len(ratios) >= WIDTH else 1
+        return np.sort(ratios)[(len(ratios) - 1) // 2] if len(ratios) >= WIDTH else 1
 
     return list(map(gain, usual, color))
 
