@@ -145,7 +145,7 @@ def test_regions_are_kept_by_their_summed_score(shape, share):
     _, labels = cv2.connectedComponents(members.astype(np.uint8), connectivity=4)
     areas = np.bincount(labels.ravel()) * (np.bincount(labels.ravel(), score.ravel()) >= 1)
     expected = areas[labels] * members
-    assert np.array_equal(Regions(grid).keep(members, 1, (score,), 1.0), expected)
+    assert np.array_equal(Regions(grid).keep(members, (score,), 1.0), expected)
 
 
 def test_a_hole_is_filled_if_there_is_an_object_on_all_four_sides():

@@ -189,7 +189,7 @@ class ColorExpert:
             (cell_worth, 0.0 if settling else RIM * cell_worth),
             out,
         )
-        return InColor(self._regions.keep(self._members, 1, self._scores, 1.0), self._changed, self._agreement, factors)
+        return InColor(self._regions.keep(self._members, self._scores, 1.0), self._changed, self._agreement, factors)
 
     def remember(self, found: InColor) -> None:
         self._last = found.areas

@@ -10,7 +10,7 @@ from depth_fg_seg.compute.grid import Array, Grid
 from depth_fg_seg.detection.absorption import Absorption
 from depth_fg_seg.detection.color_expert import ColorExpert, InColor
 from depth_fg_seg.detection.free_space_expert import FreeSpaceExpert
-from depth_fg_seg.detection.fusion import LIKELY, Opinion, fuse
+from depth_fg_seg.detection.fusion import Opinion, fuse
 from depth_fg_seg.detection.growth import Growth
 from depth_fg_seg.detection.history import History, MovementExpert, warp
 from depth_fg_seg.detection.method import Detection, Method
@@ -46,7 +46,7 @@ class Fused(Method):
         self._predictor = BayesNet(grid)
         self._surfaces, self._free_space, self._planes = SurfaceExpert(grid), FreeSpaceExpert(grid), PlaneExpert(grid)
         self._void, self._movement, self._color = VoidExpert(grid), MovementExpert(grid), ColorExpert(grid)
-        self._fused = grid.flags(), grid.flags(), grid.cells(), grid.cells()
+        self._fused = grid.flags(), grid.flags(), grid.flags(), grid.cells(), grid.cells()
         self._regions, self._growth, self._outliner = Regions(grid), Growth(grid), Outliner(grid)
         self._absorption = Absorption(grid)
 
@@ -63,10 +63,10 @@ class Fused(Method):
         movement = self._movement.judge(frame, last, noise, surfaces.contrast, self._now)
         indirect = movement, *self._in_unseen_space(frame, background, fit, noise, direct)
         fuse(direct, indirect, prior, frame.cell_depth, self._fused)
-        verdicts, seen, proof, signs = self._fused
+        doubtful, likely, seen, proof, signs = self._fused
 
-        proven = self._regions.keep(verdicts, LIKELY, (proof,), cell_worth)
-        cells = frame.cell_depth, verdicts, proof, signs, proven, last.depth, last.objects, prior
+        proven = self._regions.keep(likely, (proof,), cell_worth)
+        cells = frame.cell_depth, doubtful, proof, signs, proven, last.depth, last.objects, prior
         areas = self._growth.grow(cells, noise, cell_worth, self._now.objects)
         areas, in_color = self._regions.fill_holes(frame, areas), self._color.nothing
         if fit.at_rest and frame.color and frame.color.age < HOLD_TIME:

@@ -17,9 +17,6 @@ PER_DEVIATION = 2.0
 SILENT = 1e-3  # the weight of the prior alone, which decides where no expert knows the place
 DOUBT = 0.45  # the probability above which a cell may still join an object
 
-# The verdict on a cell that is not plainly background. Only one in space that was seen empty can be likely.
-UNDECIDED, LIKELY = 1, 2
-
 Opinion = tuple[Array, Array]  # an expert's evidence for each cell, and its weight: how reliable it is there
 
 
@@ -79,17 +76,20 @@ def fuse(
 
     A `direct` expert compares a reading with space that it saw empty. An `indirect` one has only a sign of an object.
     The probability is that of a cell beside an object, so its prior is even at least. Whether there is one is for
-    the regions to say, from the proof and the signs. `out` gets each cell's verdict, and 1 where its place was seen.
+    the regions to say, from the proof and the signs. `out` gets those two, after three planes of flags:
+    the cells that are not plainly background; those of them that are likely foreground, which only one in space that
+    was seen empty can be; and those whose place was seen.
     """
-    verdicts, seen, proof, signs = out
+    doubtful, likely, seen, proof, signs = out
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             expected = maximum(load(prior, y, x), 0.5)
             by_direct, direct_weight, direct_proof = _mixed(direct, y, x, expected)
             by_indirect, indirect_weight, sign = _mixed(indirect, y, x, expected)
             probability = (by_direct + by_indirect + SILENT * expected) / (direct_weight + indirect_weight + SILENT)
-            verdict = where((probability > 0.5) & (direct_weight > 0.0), LIKELY, count(probability > DOUBT) * UNDECIDED)
-            store(verdicts, y, x, where(load(depth, y, x) > 0.0, verdict, 0.0))
+            probability = where(load(depth, y, x) > 0.0, probability, 0.0)
+            store(doubtful, y, x, count(probability > DOUBT))
+            store(likely, y, x, count((probability > 0.5) & (direct_weight > 0.0)))
             store(seen, y, x, count(direct_weight > 0.0))
             store(proof, y, x, direct_proof)
             store(signs, y, x, sign)

@@ -127,12 +127,12 @@ def _grow(
     sums: Array,
     out: tuple[Array, Array],
 ) -> None:
-    (depth, verdicts, proof, support, kept, last_depth, last, prior), (areas, objects) = cells, out
+    (depth, doubtful, proof, support, kept, last_depth, last, prior), (areas, objects) = cells, out
     rows, columns = depth.shape
     for y in range(rows):
         for x in range(0, columns, WIDTH):
             area, kinds = load(kept, y, x), splat(0.0)
-            candidate = load(verdicts, y, x) > 0.0
+            candidate = load(doubtful, y, x) > 0.0
             if any_lane(candidate):
                 sign = maximum(load(support, y, x), _expected(depth, last_depth, last, prior, y, x))
                 store(support, y, x, maximum(sign, FEWEST_SIGNS * load(proof, y, x)))
@@ -160,7 +160,7 @@ class Growth:
     def grow(self, cells: tuple[Array, ...], noise: Noise, cell_worth: float, objects: Array) -> Array:
         """For each cell, the area of its object. `objects` gets 0, JOINED or PROVEN.
 
-        The cells are depth, the mixture's verdicts, proof and signs, the areas of the proven regions, the last
+        The cells are depth, the mixture's doubtful cells, proof and signs, the areas of the proven regions, the last
         frame's depth and objects, and the prior. What the last frame leads us to expect is added to the signs, and so
         is proof that is too little for a region of its own.
         """

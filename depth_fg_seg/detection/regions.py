@@ -77,9 +77,9 @@ class Regions:
         self._labels = np.zeros(grid.cell_shape, np.int32)
         self._kept, self._above, self._below, self._filled = (grid.cells(np.uint16) for _ in range(4))
 
-    def keep(self, cells: Array, wanted: int, scores: tuple[Array, ...], worth: float) -> Array:
-        """The areas of the regions with the wanted value over which each score, times its worth, sums to 1."""
-        regions, labels = cv2.connectedComponents((cells == wanted).view(np.uint8), self._labels, connectivity=4)
+    def keep(self, members: Array, scores: tuple[Array, ...], worth: float) -> Array:
+        """The areas of the connected regions of members over which each score, times its worth, sums to 1."""
+        regions, labels = cv2.connectedComponentsWithAlgorithm(members, 4, cv2.CV_32S, cv2.CCL_WU, self._labels)
         _keep(labels, scores, worth, np.zeros((1 + len(scores), regions), np.float32), self._kept)
         return self._kept
 

@@ -45,7 +45,13 @@ class CameraModel:
         matrix = finite_array(intrinsics, "intrinsics")
         if matrix.shape not in ((3, 3), (9,)):
             raise ValueError(f"intrinsics must be the 3x3 camera matrix, not of shape {matrix.shape}")
-        fx, _, cx, _, fy, cy, *last_row = matrix.ravel().tolist()
+        given = () if distortion is None else finite_array(distortion, "distortion").ravel().tolist()
+        return cls._of_numbers(shape, tuple(matrix.ravel().tolist()), tuple(given))
+
+    @classmethod
+    @lru_cache(8)
+    def _of_numbers(cls, shape: tuple[int, int], matrix: tuple[float, ...], given: tuple[float, ...]) -> "CameraModel":
+        fx, _, cx, _, fy, cy, *last_row = matrix
         if last_row != [0, 0, 1]:
             raise ValueError(f"the last row of intrinsics must be 0, 0, 1, not {last_row}")
         shortest, longest = (math.hypot(*shape) * limit for limit in FOCAL_LENGTHS)
@@ -54,12 +60,11 @@ class CameraModel:
             raise ValueError(f"intrinsics: {fx:g} and {fy:g} cannot be focal lengths in pixels of a {size} image")
         if not (-shape[1] <= cx <= 2 * shape[1] and -shape[0] <= cy <= 2 * shape[0]):
             raise ValueError(f"intrinsics: the principal point ({cx:g}, {cy:g}) is far outside a {size} image")
-        given = [] if distortion is None else finite_array(distortion, "distortion").ravel().tolist()
         if len(given) not in (0, 4, 5, 8, 12, 14) or any(given[_COEFFICIENTS:]):
             raise ValueError("distortion must be OpenCV's 4, 5 or 8 coefficients: k1, k2, p1, p2, k3, k4, k5, k6")
         if any(abs(each) > _LARGEST_COEFFICIENT for each in given):
             raise ValueError(f"distortion has a coefficient over {_LARGEST_COEFFICIENT:g}, which no lens has")
-        return cls(shape, fx, fy, cx, cy, tuple((given + [0.0] * _COEFFICIENTS)[:_COEFFICIENTS]))
+        return cls(shape, fx, fy, cx, cy, (given + (0.0,) * _COEFFICIENTS)[:_COEFFICIENTS])
 
     @property
     def matrix(self) -> Array:

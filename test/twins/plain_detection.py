@@ -181,13 +181,13 @@ def on_planes(points, planes, noise):
 @twin_of(fusion.fuse)
 @each_cell
 def fuse(direct, indirect, prior, depth):
-    """From each expert's evidence and weight: the verdict, whether the place was seen, the proof and the signs."""
+    """From each expert's evidence and weight: three flags, the proof and the signs."""
     prior, (evidence, weights) = max(prior, 0.5), np.r_[direct, indirect].T
     posteriors = naive.sigmoid(evidence + math.log(prior / (1 - prior)))
     probability, seen = np.average([*posteriors, prior], weights=[*weights, fusion.SILENT]), direct[:, 1].any()
-    verdict = fusion.LIKELY if seen and probability > 0.5 else fusion.UNDECIDED if probability > fusion.DOUBT else 0
+    doubtful, likely = bool(depth) and probability > fusion.DOUBT, bool(depth) and seen and probability > 0.5
     proofs = np.where(evidence > 0, weights * np.interp(evidence, (0, SURE), (0.4, 1)), 0)
-    return verdict if depth else 0, seen, proofs[: len(direct)].max(), proofs[len(direct) :].max()
+    return doubtful, likely, seen, proofs[: len(direct)].max(), proofs[len(direct) :].max()
 
 
 def _piece(start, undecided, depth, kept, noise):

@@ -212,11 +212,11 @@ def test_the_mixture_of_experts(shape):
         bench.surfaces(2000),
         [tuple(map(bench.plane, each)) for each in opinions],
     )
-    found = bench.flags(0), bench.flags(0), bench.plane(0), bench.plane(0)
+    found = bench.flags(0), bench.flags(0), bench.flags(0), bench.plane(0), bench.plane(0)
     fusion.fuse(tuple(planes[:2]), tuple(planes[2:]), bench.plane(prior), bench.plane(depth), found)
     opinions = opinions.transpose(2, 3, 0, 1)
     bench.assert_same(found, expected := plain.fuse(opinions[..., :2, :], opinions[..., 2:, :], prior, depth))
-    assert_reached(in_doubt=expected[0][expected[1] > 0] == fusion.UNDECIDED, likely=expected[0] == fusion.LIKELY)
+    assert_reached(in_doubt=expected[0] * expected[2] > expected[1], likely=expected[1] > 0)
 
 
 def assert_grows_alike(bench, cells, cell_worth=0.9):
