@@ -77,6 +77,11 @@ def test_a_first_frame_that_comes_several_times_does_not_hide_the_noise():
     assert run.false == 0
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_lingers_makes_nothing_false_in_a_new_view(seed):
+    assert Run(Drive(sensor=sensors.STEREO, seed=seed), 3, 0.5, rate=30).false < 5e-4
+
+
 def test_a_stream_of_people_never_becomes_background():
     run = Run(Drive(people=[Person(Path(np.arange(1, 60, 1.5), x=2.5, y=[-1.0, 1.0] * 20))]), 45, 40, rate=10)
     run.assert_right(recall=0.95)

@@ -17,6 +17,7 @@ from depth_fg_seg.odometry.registration import Fit
 
 KEYFRAME_SPACING = 0.2  # metres, or 6 degrees
 YOUNG = 1.5  # seconds in which a fixed view has not yet seen where it is noisy, and allows up to half as much more
+OWN_SHARE = 0.9  # of a residual that is the reading's noise; the rest is that of the surface which it is measured from
 NEW_SPACE = 0.04  # share of the picture that no keyframe knows, which calls for a new one
 KEYFRAME_PERIOD = 0.55  # seconds before that can do so again; until then the last keyframe's space is still new
 
@@ -103,7 +104,8 @@ class Background:
 
     def _louder(self, between_frames: Noise) -> Noise:
         """Changes between frames underrate noise that lingers, and residuals that of a sensor which reads in steps."""
-        residual, squared = self.residual_noise.curve, (0.7 * self.range) ** 2
+        (a, c), squared = self.residual_noise.curve, (0.7 * self.range) ** 2
+        residual = OWN_SHARE * a, OWN_SHARE * c
         is_louder = residual[0] + residual[1] * squared > between_frames[0] + between_frames[1] * squared
         return residual if is_louder and self.fixed.age else between_frames  # a first guess would stay for seconds
 
