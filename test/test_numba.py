@@ -1,9 +1,12 @@
 """What `compute/jit.py` takes from numba's private parts. A failure here means that numba has changed."""
 
+import sys
+
 import numba
 import numpy as np
 import pytest
 
+from depth_fg_seg import Segmenter
 from depth_fg_seg.compute import jit
 
 
@@ -37,3 +40,19 @@ def test_kernels_are_cached_in_our_folder_and_the_users_setting_stays(monkeypatc
     again = jit.kernel(doubled)
     assert again(1) == 2
     assert again.stats.cache_hits
+
+
+def test_no_argument_of_a_kernel_outgrows_the_fingerprint_of_old_numba():
+    """numba 0.55 and 0.56 lose the start of one over 40 bytes. Each call then types it in Python, and leaks."""
+
+    def size(kind):
+        if isinstance(kind, numba.types.BaseTuple):
+            return 2 + sum(map(size, kind))
+        return 8 if isinstance(kind, numba.types.Array) else 1
+
+    Segmenter().warm_up()
+    modules = [each for name, each in sys.modules.items() if name.startswith("depth_fg_seg.")]
+    compiled = [each for module in modules for each in vars(module).values() if getattr(each, "signatures", None)]
+    kernels = [each for each in compiled if "forceinline" not in each.targetoptions]
+    assert len(kernels) > 50
+    assert not [each for each in kernels for kinds in each.signatures if max(map(size, kinds)) > 40]

@@ -19,7 +19,7 @@ from depth_fg_seg.background.mixture import (
     stride_for,
 )
 from depth_fg_seg.background.sway import Sway
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, Planes
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, load, maximum, minimum, splat, sqrt, store, where
 from depth_fg_seg.compute.maths import count
@@ -53,7 +53,7 @@ def surface(model: Array, y: int, x: int, mode: int, z: Lanes, noise: Noise) -> 
 
 
 @kernel
-def _find_surfaces(model: Array, noise: Noise, depth: Array, actions: Array, out: tuple[Array, ...]) -> None:
+def _find_surfaces(model: Array, noise: Noise, depth: Array, actions: Array, out: Planes) -> None:
     """The background depth is the established surface that was seen last."""
     background_depth, deviation, seen_for, front = out
     for y in range(background_depth.shape[0]):
@@ -98,8 +98,8 @@ def nearest_around(depth: Array, y: int, x: int) -> Lanes:
 
 
 @kernel
-def _find_margins(cells: tuple[Array, Array, Array], slip: float, step: float, out: tuple[Array, ...]) -> None:
-    (background_depth, rate, watched_for), (near, far, edge, steady, nearest, unseen) = cells, out
+def _find_margins(cells: tuple[Array, Array, Array], slip: float, step: float, margins: Planes, out: Planes) -> None:
+    (background_depth, rate, watched_for), (near, far, edge, steady), (nearest, unseen) = cells, margins, out
     for y in range(background_depth.shape[0]):
         for x in range(0, background_depth.shape[1], WIDTH):
             z = load(background_depth, y, x)
@@ -117,7 +117,7 @@ def _find_margins(cells: tuple[Array, Array, Array], slip: float, step: float, o
 
 
 @kernel
-def _count_readings(cells: tuple[Array, Array], actions: Array, seconds: float, out: tuple[Array, ...]) -> None:
+def _count_readings(cells: tuple[Array, Array], actions: Array, seconds: float, out: Planes) -> None:
     (valid_fraction, fill), (rate, mean_fill, watched_for) = cells, out
     for y in range(valid_fraction.shape[0]):
         for x in range(0, valid_fraction.shape[1], WIDTH):
@@ -194,7 +194,8 @@ class FixedView:
         _find_surfaces(
             self.cells.model, noise, depth, actions, (self.background_depth, self.deviation, self.seen_for, self.front)
         )
-        margins = self.near, self.far, self.edge, self.steady, self.nearest, self.unseen
-        _find_margins((self.background_depth, self.reading_rate, self.watched_for), self._slip, self._step, margins)
+        margins = self.near, self.far, self.edge, self.steady
+        cells = self.background_depth, self.reading_rate, self.watched_for
+        _find_margins(cells, self._slip, self._step, margins, (self.nearest, self.unseen))
         cv2.erode(self.nearest, self._window, dst=self.nearest)
         self.sway.survey()

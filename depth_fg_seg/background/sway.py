@@ -2,7 +2,7 @@
 
 import math
 
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, Planes
 from depth_fg_seg.compute.jit import kernel
 from depth_fg_seg.compute.lanes import WIDTH, any_lane, load, maximum, minimum, splat, store, where
 from depth_fg_seg.compute.maths import count
@@ -19,9 +19,11 @@ SPREAD = 2  # cells; the edge of what swings moves sideways too
 
 
 @kernel
-def _watch(depth: Array, background: tuple[Array, Array], state: tuple[Array, ...], kept: float, step: float) -> bool:
+def _watch(
+    depth: Array, background: tuple[Array, Array], swing: Planes, learned: Planes, kept: float, step: float
+) -> bool:
     """Follow each swing from the background depth until it returns. Says whether any cell has a familiar one."""
-    (background_depth, deviation), (last, peaks, smoothness, returns, nearest, farthest) = background, state
+    (background_depth, deviation), (last, peaks, smoothness), (returns, nearest, farthest) = background, swing, learned
     most = splat(0.0)
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
@@ -51,7 +53,7 @@ def _watch(depth: Array, background: tuple[Array, Array], state: tuple[Array, ..
 
 
 @kernel
-def _spread(learned: tuple[Array, Array, Array], low: Array, high: Array) -> None:
+def _spread(learned: Planes, low: Array, high: Array) -> None:
     returns, nearest, farthest = learned
     for y in range(low.shape[0]):
         for x in range(0, low.shape[1], WIDTH):
@@ -71,20 +73,26 @@ class Sway:
     def __init__(self, grid: Grid) -> None:
         self.low, self.high = grid.cells(), grid.cells()  # the depths between which something swings; high is 0 if none
         self.returns, self.nearest, self.farthest = grid.cells(), grid.cells(), grid.cells()
-        self._state = grid.cells(), grid.cells(), grid.cells(), self.returns, self.nearest, self.farthest
+        self._swing = grid.cells(), grid.cells(), grid.cells()
+        self._learned = self.returns, self.nearest, self.farthest
         self._familiar = self._spread = False
 
     def learn(self, depth: Array, background_depth: Array, deviation: Array, seconds: float) -> None:
         """It watches under the mask too: a curtain is foreground until it has swung a few times."""
         self._familiar = _watch(
-            depth, (background_depth, deviation), self._state, math.exp(-seconds / MEMORY), FASTEST * seconds
+            depth,
+            (background_depth, deviation),
+            self._swing,
+            self._learned,
+            math.exp(-seconds / MEMORY),
+            FASTEST * seconds,
         )
 
     def survey(self, anyway: bool = False) -> None:
         if self._familiar or self._spread or anyway:
-            _spread(self._state[3:], self.low, self.high)
+            _spread(self._learned, self.low, self.high)
             self._spread = self._familiar or anyway
 
     def forget(self) -> None:
-        for plane in (*self._state, self.high):
+        for plane in (*self._swing, *self._learned, self.high):
             plane[:] = 0

@@ -26,6 +26,9 @@ from depth_fg_seg.compute.maths import add_pairs
 from depth_fg_seg.compute.threads import share_rows
 
 Array = NDArray[Any]
+Planes = tuple[
+    Array, ...
+]  # as an argument of a kernel, at most four: with more, numba 0.55 and 0.56 are slow to call it
 
 MARGIN = WIDTH  # zeros on each side of a plane, so that a stencil needs no case for the border
 MARGIN_ROWS = 2  # and above and below a plane of cells

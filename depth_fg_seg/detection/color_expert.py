@@ -6,7 +6,7 @@ import numpy as np
 
 from depth_fg_seg.background.color import REGION_NOISE, UNSCALED, ColorModel, Gains, color_noise
 from depth_fg_seg.background.mixture import FORGET, HOLD, LEARN, RESTART, Noise
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, Planes
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Lanes, any_lane, load, load_channels, maximum, splat, store, where
 from depth_fg_seg.compute.maths import count, total
@@ -30,7 +30,7 @@ UNLIKE_LIGHT, STILL_UNLIKE_LIGHT = 0.3, 0.1  # the share that light must fail to
 @kernel
 def _find_changes(
     model: Array,
-    modes: tuple[Array, ...],
+    modes: Planes,
     factors: Gains,
     noise: Noise,
     in_depth: Array,
@@ -49,7 +49,7 @@ def _find_changes(
 
 
 @kernel
-def _describe(model: Array, background_color: tuple[Array, ...]) -> None:
+def _describe(model: Array, background_color: Planes) -> None:
     for y in range(background_color[0].shape[0]):
         for x in range(0, background_color[0].shape[1], WIDTH):
             for channel, value in enumerate(heaviest_color(model, y, x)):
@@ -70,16 +70,18 @@ def _agreement(in_depth: Array, changed: Array, y: int, x: int) -> Lanes:
 
 @kernel
 def _score_cells(
-    now: tuple[Array, ...],
-    background_color: tuple[Array, ...],
+    now: Planes,
+    background_color: Planes,
     factor: float,
-    evidence: tuple[Array, ...],
+    of_color: Planes,
+    of_depth: Planes,
     cell_share: float,
     worths: tuple[float, float],
-    out: tuple[Array, ...],
+    members: Array,
+    out: Planes,
 ) -> None:
-    changed, unlike_light, valid_fraction, in_depth, near_depth, departure, before, watched = evidence
-    members, area, substance, outline, reliable = out
+    (changed, unlike_light, before, watched), (valid_fraction, in_depth, near_depth, departure) = of_color, of_depth
+    area, substance, outline, reliable = out
     for y in range(changed.shape[0]):
         for x in range(0, changed.shape[1], WIDTH):
             near, blind = load(near_depth, y, x) > 0.1, load(valid_fraction, y, x) < 0.5
@@ -169,26 +171,11 @@ class ColorExpert:
             self._described = model.regions.updates
             _describe(mixture, self._background_color)
         closeness(in_depth, grid.cells_across(FRINGE), self._scratch, self._near_depth)
-        evidence = (
-            self._changed,
-            self._unlike_light,
-            frame.valid_fraction,
-            in_depth,
-            self._near_depth,
-            departure,
-            self._last,
-            frame.watched,
-        )
-        out = self._members, *self._scores, self._agreement
-        _score_cells(
-            cells,
-            self._background_color,
-            max(factors),
-            evidence,
-            grid.cell_share,
-            (cell_worth, 0.0 if settling else RIM * cell_worth),
-            out,
-        )
+        of_color = self._changed, self._unlike_light, self._last, frame.watched
+        of_depth = frame.valid_fraction, in_depth, self._near_depth, departure
+        worths, out = (cell_worth, 0.0 if settling else RIM * cell_worth), (*self._scores, self._agreement)
+        colors = cells, self._background_color, max(factors)
+        _score_cells(*colors, of_color, of_depth, grid.cell_share, worths, self._members, out)
         return InColor(self._regions.keep(self._members, self._scores, 1.0), self._changed, self._agreement, factors)
 
     def remember(self, found: InColor) -> None:

@@ -1,7 +1,7 @@
 """Bayes' rule for one expert, and the mixture of experts."""
 
 from depth_fg_seg.background.mixture import Noise, Sample, likelihood
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, Planes
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, splat, store, where
 from depth_fg_seg.compute.maths import clip, count, exp
@@ -55,23 +55,20 @@ def mix(first: Lanes, first_weight: Lanes, second: Lanes, second_weight: Lanes) 
 
 
 @inline
-def _mixed(opinions: tuple[Opinion, ...], y: int, x: int, prior: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def _mixed(evidences: Planes, weights_of: Planes, y: int, x: int, prior: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The sums of these experts' weighted posteriors and of their weights, and the strongest proof of foreground."""
     probability = weights = proof = splat(0.0)
-    for expert in range(len(opinions)):
-        weight = load(opinions[expert][1], y, x)
+    for expert in range(len(evidences)):
+        weight = load(weights_of[expert], y, x)
         if any_lane(weight > 0.0):
-            evidence = load(opinions[expert][0], y, x)
+            evidence = load(evidences[expert], y, x)
             probability += weight * posterior(prior, exp(0.0 - evidence))
             proof = maximum(proof, where(evidence > 0.0, weight * (0.4 + 0.6 / SURE * evidence), 0.0))
             weights += weight
     return probability, weights, proof
 
 
-@kernel
-def fuse(
-    direct: tuple[Opinion, ...], indirect: tuple[Opinion, ...], prior: Array, depth: Array, out: tuple[Array, ...]
-) -> None:
+def fuse(direct: tuple[Opinion, ...], indirect: tuple[Opinion, ...], prior: Array, depth: Array, out: Planes) -> None:
     """The mixture of experts over cells.
 
     A `direct` expert compares a reading with space that it saw empty. An `indirect` one has only a sign of an object.
@@ -80,12 +77,27 @@ def fuse(
     the cells that are not plainly background; those of them that are likely foreground, which only one in space that
     was seen empty can be; and those whose place was seen.
     """
-    doubtful, likely, seen, proof, signs = out
+    _fuse(*zip(*direct, strict=True), *zip(*indirect, strict=True), prior, depth, out[:3], *out[3:])
+
+
+@kernel
+def _fuse(
+    direct: Planes,
+    direct_weights: Planes,
+    indirect: Planes,
+    indirect_weights: Planes,
+    prior: Array,
+    depth: Array,
+    flags: Planes,
+    proof: Array,
+    signs: Array,
+) -> None:
+    doubtful, likely, seen = flags
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             expected = maximum(load(prior, y, x), 0.5)
-            by_direct, direct_weight, direct_proof = _mixed(direct, y, x, expected)
-            by_indirect, indirect_weight, sign = _mixed(indirect, y, x, expected)
+            by_direct, direct_weight, direct_proof = _mixed(direct, direct_weights, y, x, expected)
+            by_indirect, indirect_weight, sign = _mixed(indirect, indirect_weights, y, x, expected)
             probability = (by_direct + by_indirect + SILENT * expected) / (direct_weight + indirect_weight + SILENT)
             probability = where(load(depth, y, x) > 0.0, probability, 0.0)
             store(doubtful, y, x, count(probability > DOUBT))

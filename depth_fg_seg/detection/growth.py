@@ -3,7 +3,7 @@
 import numpy as np
 
 from depth_fg_seg.background.mixture import Noise, noise_deviation
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, Planes
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
@@ -35,7 +35,7 @@ _UNDECIDED, _VISITED = 1, 2
 
 
 @inline
-def _flood(start: int, cells: tuple[Array, ...], state: Array, noise: Noise, queue: Array, sums: Array) -> int:
+def _flood(start: int, cells: Planes, state: Array, noise: Noise, queue: Array, sums: Array) -> int:
     """List the piece that holds this cell, and sum over it. Returns its area."""
     (depth, kept, support), (rows, columns) = cells, state.shape
     for entry in range(len(sums)):
@@ -68,7 +68,7 @@ def _flood(start: int, cells: tuple[Array, ...], state: Array, noise: Noise, que
 
 @inline
 def _judge_pieces(
-    cells: tuple[Array, ...],
+    cells: Planes,
     state: Array,
     noise: Noise,
     cell_worth: float,
@@ -119,7 +119,8 @@ def _expected(depth: Array, last_depth: Array, last: Array, prior: Array, y: int
 
 @kernel
 def _grow(
-    cells: tuple[Array, ...],
+    cells: Planes,
+    objects_so_far: Planes,
     noise: Noise,
     cell_worth: float,
     state: Array,
@@ -127,7 +128,7 @@ def _grow(
     sums: Array,
     out: tuple[Array, Array],
 ) -> None:
-    (depth, doubtful, proof, support, kept, last_depth, last, prior), (areas, objects) = cells, out
+    (depth, doubtful, proof, support), (kept, last_depth, last, prior), (areas, objects) = cells, objects_so_far, out
     rows, columns = depth.shape
     for y in range(rows):
         for x in range(0, columns, WIDTH):
@@ -157,12 +158,12 @@ class Growth:
         )  # the padding is no outline
         self._queue, self._sums = np.zeros(grid.cell_shape[0] * grid.cell_shape[1], np.int32), np.zeros(OCCLUDED + 1)
 
-    def grow(self, cells: tuple[Array, ...], noise: Noise, cell_worth: float, objects: Array) -> Array:
+    def grow(self, cells: Planes, noise: Noise, cell_worth: float, objects: Array) -> Array:
         """For each cell, the area of its object. `objects` gets 0, JOINED or PROVEN.
 
         The cells are depth, the mixture's doubtful cells, proof and signs, the areas of the proven regions, the last
         frame's depth and objects, and the prior. What the last frame leads us to expect is added to the signs, and so
         is proof that is too little for a region of its own.
         """
-        _grow(cells, noise, cell_worth, self._state, self._queue, self._sums, (self._areas, objects))
+        _grow(cells[:4], cells[4:], noise, cell_worth, self._state, self._queue, self._sums, (self._areas, objects))
         return self._areas

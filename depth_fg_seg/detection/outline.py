@@ -11,7 +11,7 @@ from depth_fg_seg.background.color import PIXEL_NOISE, Gains, color_noise
 from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
 from depth_fg_seg.background.mixture import HOLD, LEARN, MODES, Noise, noise_deviation, prefetch_modes
 from depth_fg_seg.background.noise import QUIETER
-from depth_fg_seg.compute.grid import Array, Grid, any_under_pixels, between_rows, rows_around, under_pixels
+from depth_fg_seg.compute.grid import Array, Grid, Planes, any_under_pixels, between_rows, rows_around, under_pixels
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import (
     WIDTH,
@@ -50,7 +50,7 @@ LARGE = 0.01  # share of the picture
 RELIABLE = 0.4  # colour trims an object once it sees this share of it
 
 DepthExpert = tuple[Array, Array, Noise]
-ColorExpert = tuple[tuple[Array, ...], Array, Gains, Noise, Array, Array]
+ColorExpert = tuple[Array, Gains, Noise, Array, Array]
 
 
 class Outline(NamedTuple):
@@ -91,15 +91,18 @@ def _is_faint(contrast: Array, objects: Array, y: int, x: int) -> Flags:
 
 @kernel
 def _gather(
-    depth_cells: tuple[Array, ...],
-    color_cells: tuple[Array, ...],
+    depth_cells: Planes,
+    color_cells: Planes,
     noise: Noise,
     cell_share: float,
-    out: tuple[Array, ...],
+    flags: Planes,
+    priors: Planes,
+    spans: Planes,
+    color_area: Array,
 ) -> None:
     in_depth, fill, contrast, cell_depth = depth_cells
     in_color, changed, reliable = color_cells
-    foreground, actions, solid, halfway, bulk, lows, highs, within, color_area = out
+    (foreground, actions), (solid, halfway, bulk), (lows, highs, within) = flags, priors, spans
     for y in range(fill.shape[0]):
         for x in range(0, fill.shape[1], WIDTH):
             store(foreground, y, x, count(load(in_depth, y, x) + load(in_color, y, x) > 0.0))
@@ -153,10 +156,18 @@ def _believed(log_odds: Lanes, seen: Flags) -> Lanes:
 
 @inline
 def _with_color(
-    expert: ColorExpert, y: int, x: int, band: int, cell: int, has_depth: Flags, prior: Lanes, by_depth: Lanes
+    color: Planes,
+    expert: ColorExpert,
+    y: int,
+    x: int,
+    band: int,
+    cell: int,
+    has_depth: Flags,
+    prior: Lanes,
+    by_depth: Lanes,
 ) -> Lanes:
     """The mixture of MoG_D and MoG_C. Colour leads where it has shown that it can see the object."""
-    color, model, factors, noise, color_area, reliable = expert
+    model, factors, noise, color_area, reliable = expert
     changed, surely, known = color_change(model, y, x, load_channels(color, y, x, factors), factors, noise)
     agreement, area = under_pixels(reliable, band, x, cell), under_pixels(color_area, band, x, cell)
     alone = (area > 0.0) & ((agreement <= 0.0) | (area > OWN_RIGHT))
@@ -178,15 +189,18 @@ def _draw(
     stop: int,
     cell: int,
     depth_expert: DepthExpert,
+    color: Planes | None,
     color_expert: ColorExpert | None,
-    cells: tuple[Array, ...],
+    actions: Array,
+    priors: Planes,
+    spans: Planes,
     threshold: float,
     levels: Array,
     mask: Array,
 ) -> None:
     """The mask comes in as zeros. The levels are written only where the action is HOLD."""
     depth, model, noise = depth_expert
-    actions, solid, halfway, bulk, lows, highs, within = cells
+    (solid, halfway, bulk), (lows, highs, within) = priors, spans
     for band in range(first, stop):
         for x in range(0, depth.shape[1], WIDTH):  # the few pixels that are needed lie far apart in memory
             if any_under_pixels(actions, band, x, cell):
@@ -221,7 +235,7 @@ def _draw(
                     if color_expert is None:
                         judged = 0.5 + (0.5 / SUREST) * _believed(prior + evidence, z > 0.0)
                     else:
-                        judged = _with_color(color_expert, y, x, band, cell, z > 0.0, prior, evidence)
+                        judged = _with_color(color, color_expert, y, x, band, cell, z > 0.0, prior, evidence)
                     value = where(undecided, judged, value)
                 level = where(near, floor(clip(value, 0.0, 1.0) * TOP + 0.49), 0.0)
                 store(levels, y, x, level)
@@ -235,7 +249,8 @@ def _probability(grid: Grid, levels: Array, actions: Array, with_color: bool) ->
 class Outliner:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
-        self._cells = grid.flags(), grid.flags(), *(grid.cells() for _ in range(7))  # see `_gather`
+        self._foreground, self._actions, self._color_area = grid.flags(), grid.flags(), grid.cells()
+        self._priors, self._spans = (tuple(grid.cells() for _ in range(3)) for _ in range(2))  # see `_gather`
 
     def draw(
         self,
@@ -248,21 +263,15 @@ class Outliner:
         threshold: float,
     ) -> Outline:
         """`in_depth` has the area of each cell's object, and `contrast` is the surface expert's."""
-        grid, cells, color_expert = self._grid, self._cells, None
-        _gather((in_depth, frame.fill, contrast, frame.cell_depth), in_color[:3], noise, grid.cell_share, cells)
+        grid, flags, cells = self._grid, (self._foreground, self._actions), (self._priors, self._spans)
+        depth_cells = in_depth, frame.fill, contrast, frame.cell_depth
+        _gather(depth_cells, in_color[:3], noise, grid.cell_share, flags, *cells, self._color_area)
+        color = color_expert = None
         if in_color.usable and frame.color and view.color:
-            amplified = color_noise(PIXEL_NOISE, in_color.factors)
-            color_expert = (
-                frame.color.pixels,
-                view.color.pixels.model,
-                in_color.factors,
-                amplified,
-                cells[-1],
-                in_color.agreement,
-            )
-        images = np.empty(grid.pixel_shape, np.uint8), np.zeros(grid.pixel_shape, np.uint8)
-        experts = (frame.depth, view.pixels.model, noise), color_expert
-        with_color = color_expert is not None
+            color, amplified = frame.color.pixels, color_noise(PIXEL_NOISE, in_color.factors)
+            color_expert = view.color.pixels.model, in_color.factors, amplified, self._color_area, in_color.agreement
+        levels, mask = np.empty(grid.pixel_shape, np.uint8), np.zeros(grid.pixel_shape, np.uint8)
+        experts, with_color = ((frame.depth, view.pixels.model, noise), color, color_expert), color is not None
         level = highest_level_within(threshold, with_color)
-        grid.each_band(_draw, *experts, cells[1:-1], level, *images, load=0.7 if with_color else 0.3)
-        return Outline(partial(_probability, grid, images[0], cells[1].copy(), with_color), images[1], *cells[:2])
+        grid.each_band(_draw, *experts, self._actions, *cells, level, levels, mask, load=0.7 if with_color else 0.3)
+        return Outline(partial(_probability, grid, levels, self._actions.copy(), with_color), mask, *flags)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from depth_fg_seg.background.fixed_view import GLIMPSE, FixedView, lasting_weight, surface
 from depth_fg_seg.background.mixture import HOLD, MODES, Noise
-from depth_fg_seg.compute.grid import Array, Grid
+from depth_fg_seg.compute.grid import Array, Grid, Planes
 from depth_fg_seg.compute.jit import inline, kernel
 from depth_fg_seg.compute.lanes import WIDTH, Flags, Lanes, any_lane, load, maximum, minimum, splat, sqrt, store, where
 from depth_fg_seg.compute.maths import count, rise
@@ -39,10 +39,10 @@ def _standing_out(model: Array, y: int, x: int, z: Lanes, noise: Noise) -> tuple
 
 @kernel
 def _judge(
-    cells: tuple[Array, Array, Array], model: Array, noise: Noise, view: tuple[Array, ...], out: tuple[Array, ...]
+    cells: Planes, model: Array, noise: Noise, surfaces: Planes, margins: Planes, sway: Planes, out: Planes
 ) -> None:
     (depth, valid_fraction, prior), (evidence, weights, contrast, departure) = cells, out
-    background_depth, deviation, seen_for, near, far, edge, steady, sway_low, sway_high = view
+    (background_depth, deviation, seen_for), (near, far, edge, steady), (sway_low, sway_high) = surfaces, margins, sway
     for y in range(depth.shape[0]):
         for x in range(0, depth.shape[1], WIDTH):
             z, spread = load(depth, y, x), load(deviation, y, x)
@@ -92,9 +92,9 @@ class SurfaceExpert:
         self.silent = Surfaces((nothing, nothing), nothing, nothing)
 
     def judge(self, frame: Frame, view: FixedView, noise: Noise, prior: Array) -> Surfaces:
-        planes = view.background_depth, view.deviation, view.seen_for, view.near, view.far, view.edge, view.steady
-        planes_and_sway = *planes, view.sway.low, view.sway.high
-        _judge((frame.cell_depth, frame.valid_fraction, prior), view.cells.model, noise, planes_and_sway, self._out)
+        cells, sway = (frame.cell_depth, frame.valid_fraction, prior), (view.sway.low, view.sway.high)
+        surfaces = view.background_depth, view.deviation, view.seen_for
+        _judge(cells, view.cells.model, noise, surfaces, (view.near, view.far, view.edge, view.steady), sway, self._out)
         return Surfaces(self._out[:2], *self._out[2:])
 
     def actions(self, surfaces: Surfaces, actions: Array) -> Array:

@@ -178,7 +178,7 @@ def on_planes(points, planes, noise):
     return found & (points[..., 2] > 0)
 
 
-@twin_of(fusion.fuse)
+@twin_of(fusion._fuse)
 @each_cell
 def fuse(direct, indirect, prior, depth):
     """From each expert's evidence and weight: three flags, the proof and the signs."""
