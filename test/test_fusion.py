@@ -25,7 +25,7 @@ class Bench:
         self.method, self.background = BY_NAME[name](self.grid), Background(self.grid, lasting=False)
         self.background.sensor_noise.restore((*NOISE, 1))
         self.background.residual_noise.restore(*NOISE)
-        self.background.fixed.age = 10.0
+        self.background.fixed.age, self.method.CELL_PERIOD = 10.0, 0.0
         self.literal = {at: naive.Mixture(NOISE) for at in np.ndindex(shape)}
 
     def detect(self):

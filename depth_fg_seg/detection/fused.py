@@ -38,12 +38,12 @@ class _Notes(NamedTuple):
 
 class Fused(Method):
     USES_COLOR = FOLLOWS_MOTION = True
-    CELL_PERIOD = 0.1
+    CELL_PERIOD = 0.2
 
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
         self._last, self._moved, self._now = (History.empty(grid) for _ in range(3))
-        self._predictor = BayesNet(grid)
+        self._predictor = BayesNet(grid, training_period=0.1)
         self._surfaces, self._free_space, self._planes = SurfaceExpert(grid), FreeSpaceExpert(grid), PlaneExpert(grid)
         self._void, self._movement, self._color = VoidExpert(grid), MovementExpert(grid), ColorExpert(grid)
         self._fused = grid.flags(), grid.flags(), grid.flags(), grid.cells(), grid.cells()

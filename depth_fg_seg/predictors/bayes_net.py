@@ -139,7 +139,9 @@ def infer(depth: Array, theta: Array, per_millimetre: float, scores: Array, read
 
 
 class BayesNet:
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, training_period: float = 0.0) -> None:
+        """The paper trains the classifier on each frame. With a period, in seconds, the last one serves until then."""
+        self._training_period, self._untrained_for = training_period, 0.0
         self.theta = np.zeros(BINS, np.float32)
         self.phase = 0
         self.prior = grid.cells()
@@ -153,16 +155,18 @@ class BayesNet:
     ) -> Array:
         """P(foreground) for each cell. `far_end` is the depth of the far end of the scene."""
         per_millimetre = 1 / bin_width(far_end)
-        self.phase = (self.phase + 1) % 64
         deviation = self._grid.cells_across(SPATIAL_DEVIATION * 30 * seconds)
         # Nothing is expected far from the last foreground.
         self.prior[self._box] = LEAST
         self._box = box = box_around(last_foreground, closeness_radius(deviation) + RADIUS)
         marked, prior, scores = last_foreground[box], self.prior[box], self._scores[box]
-        shift, taken = DEPTH_SPEED * seconds, (0, 0)
-        if marked.size:
-            taken = _sample(marked, last_depth[box], background, self.phase, shift, per_millimetre, self._bins)
-        fit(self._bins, *taken, DESCENT_STEPS, self.theta, self._scratch)
+        self._untrained_for += seconds
+        if self._untrained_for >= self._training_period:
+            shift, taken, self._untrained_for = DEPTH_SPEED * seconds, (0, 0), 0.0
+            self.phase = (self.phase + 1) % 64
+            if marked.size:
+                taken = _sample(marked, last_depth[box], background, self.phase, shift, per_millimetre, self._bins)
+            fit(self._bins, *taken, DESCENT_STEPS, self.theta, self._scratch)
         if marked.size:
             closeness(marked, deviation, scores, prior)  # equation 4
             infer(depth[box], self.theta, per_millimetre, scores, self._readings[box], prior)

@@ -98,6 +98,7 @@ def _mixture_of_experts(
 
 class RegPre(PublishedMethod):
     USES_COLOR = True
+    CELL_PERIOD = 0.1  # for the rows of pixels too
 
     def __init__(self, grid: Grid) -> None:
         super().__init__(grid)
@@ -133,13 +134,18 @@ class RegPre(PublishedMethod):
 
     def learn(self, frame: Frame, background: Background, found: Detection, memory: float) -> None:
         fixed = background.fixed
-        fixed.pixels.learn((frame.depth,), found.actions, background.pixel_noise(), frame.seconds, memory)
+        stride = fixed.cell_stride(self.CELL_PERIOD, frame.seconds)
+        fixed.pixels.learn(
+            (frame.depth,), found.actions, background.pixel_noise(), frame.seconds, memory, stride=stride
+        )
         self.grid.each_band(_count_hits, frame.depth, frame.seconds / HIT_MAX, self.hits, load=0.3)
         if frame.color and frame.color.age == 0:
             if not found.notes:
                 fixed.color_model().forget()
                 self._find_color_modes(frame.color)
-            fixed.color_model().learn(frame.color.pixels, self._color_modes, found.actions, frame.seconds, memory)
+            fixed.color_model().learn(
+                frame.color.pixels, self._color_modes, found.actions, frame.seconds, memory, strides=(stride, stride)
+            )
 
     def _find_color_modes(self, image: ColorImage) -> tuple[Array, ...]:
         find_modes(image.cells, color_noise(PIXEL_NOISE), self._color_modes)
