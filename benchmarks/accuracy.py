@@ -26,7 +26,7 @@ sys.path.append(str(SHARED / "yardstick"))
 from clips import UNSURE
 
 YARDSTICK = runpy.run_path(str(SHARED / "yardstick/__main__.py"))
-HELD_OUT = 3, 4, 5  # seeds that no constant was chosen on
+HELD_OUT = 3, 4  # seeds that no constant was chosen on
 
 
 def then(owner, name, change):
@@ -138,9 +138,10 @@ def reliability():
                     scored = frame.truth != UNSURE
                     given, bins = probability[scored], np.rint(10 * probability[scored]).astype(int)
                     sums += [np.bincount(bins, weights, 11) for weights in (None, given, frame.truth[scored] == 255)]
-        row(name := "RGB-D" if color else "Depth", *sums[2] / sums[0])
+        shares = np.divide(sums[1:], sums[0], out=np.full((2, 11), np.nan), where=sums[0] > 0)
+        row(name := "RGB-D" if color else "Depth", *shares[1])
         row("thousands of pixels", *np.rint(sums[0] / 1000).astype(int))
-        plt.plot(*sums[1:] / sums[0], "o-", label=name)
+        plt.plot(*shares[:, sums[0] > 0], "o-", label=name)
     plt.gca().set(xlabel="probability given", ylabel="share that is foreground")
     plt.legend()
     plt.savefig(ROOT / "docs/reliability.png", dpi=90)

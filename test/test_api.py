@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from staging import Camera, box, depths, film, masks_of, recall, room, with_pers
 from depth_fg_seg import Segmenter, State
 from depth_fg_seg.frames.units import in_known_unit
 from depth_fg_seg.parameters import METHODS
+from depth_fg_seg.simulation import Drive, Path, Person
 
 any_method = pytest.mark.parametrize("method", METHODS)
 DEPTH = np.full((12, 16), 1000, np.uint16)
@@ -216,6 +218,26 @@ def test_reset_save_and_load_are_safe_while_frames_stream(tmp_path):
             segmenter.load(path)
             segmenter.save(tmp_path / "again.model")
     assert not any(streaming.result())
+
+
+def test_a_new_model_is_learning_for_half_a_second():
+    segmenter = Segmenter()
+    states = [segmenter.apply(depth, stamp=index / 10).state for index, depth in enumerate(depths(8))]
+    assert states == ["learning"] * 5 + ["tracking"] * 3
+
+
+@pytest.mark.parametrize("method", ["fused", "bayesnet"])
+def test_what_is_read_late_is_what_would_have_been_read_at_once(method):
+    people = [Person(Path([0.6, 2], x=x, y=[side * 2.4, side * -0.3])) for x, side in ((2.0, 1), (2.7, -1))]
+    eager, lazy, buffer, pairs = Segmenter(method), Segmenter(method), np.zeros((240, 320), np.uint16), []
+    read = attrgetter("probability", "unknown", "labels")
+    for frame in Drive(people=people).frames(2):
+        buffer[:] = frame.reading  # as a driver that reuses its memory
+        arguments = frame.inputs() | {"depth": buffer}
+        pairs.append(([each.copy() for each in read(eager.apply(**arguments))], lazy.apply(**arguments)))
+    buffer[:] = 0
+    assert len(np.unique(pairs[-1][0][2])) > 2
+    assert all(all(map(np.array_equal, at_once, read(result))) for at_once, result in pairs)
 
 
 COMPILES_NOTHING = """

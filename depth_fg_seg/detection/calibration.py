@@ -11,28 +11,27 @@ from depth_fg_seg.compute.grid import Array
 
 TOP = 255  # the level of a pixel that is certain
 SUREST = 9.0  # on depth alone, levels are even in log-odds, from minus this to this. With colour, even in belief
-CERTAIN = 0.9995  # the belief of a pixel that its region and its reading agree on
-ABOVE_EVEN = 0.504  # the first probability above one half that an 8-bit image can show
 
-
-def _on_depth(belief: Array) -> Array:
-    """A sensor draws objects wider than they are, so only a pixel inside its region too is more than likely."""
-    lean = belief - 0.5
-    return np.where(belief > CERTAIN, 1, np.where(lean > 0, ABOVE_EVEN + 0.55 * lean, belief * (1 - 0.5 * lean)))
-
-
-def _with_color(belief: Array) -> Array:
-    """Colour sees the true outline, so what it leaves in doubt is mostly a shadow."""
-    lean = belief * (0.7 + 0.3 * belief) - 0.5
-    return np.where(lean > 0, ABOVE_EVEN + lean * (0.6 + 0.784 * lean), (lean + 0.5) * (0.675 - 1.25 * lean))
+# Beliefs, and their probabilities. The step over one half ends at the first value that an 8-bit image shows above it.
+# A sensor draws objects wider than they are, so only a pixel that its region and its reading agree on is certain.
+_ON_DEPTH = (
+    (0.0, 0.12, 0.17, 0.25, 0.44, 0.5, 0.5001, 0.565, 0.62, 0.82, 0.9995, 0.99951),
+    (0.0, 0.11, 0.19, 0.33, 0.44, 0.5, 0.504, 0.57, 0.68, 0.72, 0.78, 1.0),
+)
+# Colour sees the true outline, so what it leaves in doubt is mostly a shadow.
+_WITH_COLOR = (
+    (0.0, 0.1, 0.15, 0.2, 0.24, 0.573, 0.5731, 0.63, 0.7, 0.73, 0.85, 0.89, 0.96, 1.0),
+    (0.0, 0.08, 0.17, 0.22, 0.31, 0.34, 0.504, 0.58, 0.62, 0.73, 0.77, 0.85, 0.92, 1.0),
+)
 
 
 @lru_cache(2)
 def probabilities(with_color: bool) -> Array:
     """Of each level."""
     shares = np.arange(TOP + 1) / TOP
-    curve = _with_color(shares) if with_color else _on_depth(1 / (1 + np.exp(SUREST * (1 - 2 * shares))))
-    return np.floor(255 * curve.clip(0, 1) + 0.49).astype(np.float32) / np.float32(255)
+    beliefs = shares if with_color else 1 / (1 + np.exp(SUREST * (1 - 2 * shares)))
+    curve = np.interp(beliefs, *(_WITH_COLOR if with_color else _ON_DEPTH))
+    return np.floor(255 * curve + 0.49).astype(np.float32) / np.float32(255)
 
 
 @lru_cache(8)
