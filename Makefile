@@ -19,11 +19,14 @@ ARM_PYTHON := qemu-aarch64-static -cpu cortex-a72 -L /usr/aarch64-linux-gnu .ven
 CORE_TESTS := test/twins $(patsubst %,test/test_%.py,numba experts fusion predictors model_file objects zones driving) \
 	-k '(past_someone or not test_driving) and not (after_the_warm_up or 200_particles)'
 
-.PHONY: demo test test-core test-arm lint setup
+.PHONY: demo figures test test-core test-arm lint setup
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/ready
 	$(BIN)/depth_fg_seg demo --out demo.gif --overwrite
+
+figures: $(VENV)/ready
+	$(BIN)/python benchmarks/core.py headline
 
 # The plugins that a sourced ROS brings are for older versions of pytest.
 test: setup
