@@ -71,7 +71,7 @@ def test_someone_who_lies_on_the_floor_under_stereo_noise_is_found_throughout():
 
 
 def test_a_first_frame_that_comes_several_times_does_not_hide_the_noise():
-    drive, segmenter = Drive(sensor=replace(sensors.STEREO, linger=0)), Segmenter()
+    drive, segmenter = Drive(sensor=replace(sensors.STRUCTURED_LIGHT, linger=0)), Segmenter()
     for frame in drive.frames(1):
         assert not segmenter.apply((drive.at(0) if frame.stamp < 0.3 else frame).reading, stamp=frame.stamp).mask.any()
 
