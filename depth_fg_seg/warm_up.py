@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,9 @@ def _second_process() -> AbstractContextManager[Any]:
     if default_threads() < 2 or not cache_is_empty():
         return nullcontext()
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.Popen([sys.executable, "-m", __name__], stderr=subprocess.DEVNULL, env=environment)
+    command, silent = [sys.executable, "-m", __name__], subprocess.DEVNULL
+    # `-m` imports from the working folder, which must not be the user's.
+    return subprocess.Popen(command, stdout=silent, stderr=silent, cwd=Path(__file__).parents[1], env=environment)
 
 
 def _warm_up_motion() -> None:
