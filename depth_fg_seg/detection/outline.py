@@ -61,14 +61,17 @@ class Outline(NamedTuple):
 
 
 @inline
-def _depth_span(depth: Array, objects: Array, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes, Flags]:
-    """The depths at which a pixel is nearer to the object's cells around than to the others; and if none is between."""
+def _depth_span(depth: Array, objects: Array, y: int, x: int, noise: Noise) -> tuple[Lanes, Lanes, Flags, Flags]:
+    """The depths at which a pixel is nearer to the object's cells around than to the others.
+
+    And whether none of the others is between those depths, and whether none is even near, as a floor is to a foot.
+    """
     low, high = splat(FAR), splat(0.0)
     for row in range(y - 1, y + 2):
         for column in range(x - 1, x + 2):
             z = where(load(objects, row, column) > 0.0, load(depth, row, column), 0.0)
             low, high = minimum(low, where(z > 0.0, z, FAR)), maximum(high, z)
-    before = behind = STEP * high + 3.0 * noise_deviation(noise, high)
+    margin = before = behind = STEP * high + 3.0 * noise_deviation(noise, high)
     apart = high > 0.0
     for row in range(y - 1, y + 2):
         for column in range(x - 1, x + 2):
@@ -76,7 +79,7 @@ def _depth_span(depth: Array, objects: Array, y: int, x: int, noise: Noise) -> t
             before = where((z > 0.0) & (z < low), minimum(before, 0.5 * (low - z)), before)
             behind = where(z > high, minimum(behind, 0.5 * (z - high)), behind)
             apart &= (z < low) | (z > high)
-    return low - before, high + behind, apart
+    return low - before, high + behind, apart, apart & (minimum(before, behind) >= margin)
 
 
 @inline
@@ -121,8 +124,8 @@ def _gather(
                 stands_out = where(inside, load(contrast, y, x), greatest_around(contrast, y, x))
                 deviations = QUIETER * stands_out
                 half = maximum(clip(0.5 * deviations, 1.5, 4.0), 0.15 * deviations)
-                low, high, apart = _depth_span(cell_depth, in_depth, y, x, noise)
-                consulted = (stands_out > EVEN) & _is_faint(contrast, in_depth, y, x)
+                low, high, apart, far_apart = _depth_span(cell_depth, in_depth, y, x, noise)
+                consulted = (stands_out > EVEN) & (~far_apart | _is_faint(contrast, in_depth, y, x))
                 store(halfway, y, x, where(near & (consulted | (high <= low)), half, 0.0))
                 store(bulk, y, x, size)
                 store(lows, y, x, low)

@@ -373,9 +373,10 @@ def gather(in_depth, in_color, contrast, depths, fill, unseen_by_color, noise, c
         return solid, half, bulk, 0, 0, 0, in_color.max() * cell_share
     low, high = own.min(), own.max()
     margin, apart = STEP * high + 3 * sigma(noise, high), ((others < low) | (others > high)).all()
+    near = ((others > low - 2 * margin) & (others < high + 2 * margin)).any()
     low -= np.min((low - others[others < low]) / 2, initial=margin)
     high += np.min((others[others > high] - high) / 2, initial=margin)
-    consulted = stands_out > EVEN and (contrast[in_depth > 0] <= outline.FAINT).any()
+    consulted = stands_out > EVEN and (near or (contrast[in_depth > 0] <= outline.FAINT).any())
     return solid, half * consulted, bulk, low, high, EVIDENCE * apart, in_color.max() * cell_share
 
 
